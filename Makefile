@@ -1,0 +1,28 @@
+BIN := .venv/bin
+
+.PHONY: bench test perf setup
+
+bench: setup
+	$(BIN)/mcbench run core --out results
+	$(BIN)/mcbench report results
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+perf: .venv/installed-dev .venv/installed-perf
+	$(BIN)/pytest benchmarks --benchmark-quiet
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/pip || python3 -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

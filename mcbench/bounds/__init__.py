@@ -1,0 +1,1 @@
+"""Bounds with their hypotheses and sources, and the verdicts on them."""

@@ -1,0 +1,1 @@
+"""Bounds on the expected regret of bandit policies."""

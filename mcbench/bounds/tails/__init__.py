@@ -1,0 +1,1 @@
+"""Bounds on, and approximations of, the tail of a sample mean."""

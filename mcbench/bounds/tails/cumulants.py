@@ -1,0 +1,93 @@
+"""Bounds that come from the moment generating function."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from mcbench.bounds.sources import BLM, LS
+from mcbench.bounds.tail import TAIL_BOUNDS, Tail, saddle_at
+from mcbench.core.arrays import Floats
+from mcbench.laws.law import lattice_total, room_beyond
+
+
+@TAIL_BOUNDS.define(
+    "chernoff",
+    formula=r"e^{-nI},\ I=\sup_\lambda\,(\lambda\epsilon-\ln\mathrm{E}e^{\lambda(X-\mu)})",
+    needs="a moment generating function",
+    source=f"{BLM}, chapter 2",
+)
+def chernoff(tail: Tail) -> Floats:
+    """The best exponential bound. Its exponent is the true one as n grows."""
+    tail.require_mgf()
+
+    def rate(target: Fraction) -> float:
+        if (room := room_beyond(tail.law, target, tail.sign)) > 0:
+            return saddle_at(tail.law, target).rate
+        return -tail.law.log_end_mass(tail.sign) if room == 0 else math.inf
+
+    return -tail.n * tail.per_cell("rate", rate)
+
+
+@TAIL_BOUNDS.define(
+    "bahadur-rao",
+    formula=r"\frac{e^{-nI}}{\lambda\sqrt{2\pi nK''(\lambda)}}",
+    needs="a moment generating function, and a threshold inside the support",
+    source="Bahadur and Rao 1960",
+    role="approximation",
+    gaps="the threshold is not inside the support",
+)
+def bahadur_rao(tail: Tail) -> Floats:
+    """Chernoff's bound with its missing factor. On a lattice, 1 - exp(-λ) stands for λ."""
+    tail.require_mgf()
+    law, sign = tail.law, tail.sign
+
+    def approximate(n: int, eps: Fraction) -> float:
+        target = lattice_total(law, n * (law.mean + sign * eps), sign) / n
+        if room_beyond(law, target, sign) <= 0:
+            return math.nan
+        lam, rate, variance = saddle_at(law, target)
+        slope = -math.expm1(-abs(lam)) if law.is_lattice else abs(lam)
+        return -n * rate - np.log(slope) - np.log(2 * math.pi * n * variance) / 2
+
+    return np.array([approximate(int(n), eps) for n, eps in zip(tail.n, tail.deviations, strict=True)])
+
+
+@TAIL_BOUNDS.define(
+    "subgaussian",
+    formula=r"\exp\left(-\frac{n\epsilon^2}{2s^2}\right)",
+    needs="sub-Gaussian; s² is the least variance proxy",
+    source=f"{LS}, Corollary 5.5",
+)
+def subgaussian(tail: Tail) -> Floats:
+    """The Chernoff bound of a Gaussian with variance s²."""
+    return -tail.n * tail.eps**2 / (2 * tail.proxy)
+
+
+@TAIL_BOUNDS.define(
+    "subgaussian-relaxed",
+    formula=r"\frac{2s^2}{en\epsilon^2}",
+    needs="sub-Gaussian; s² is the least variance proxy",
+    source=f"{LS}, Corollary 5.5, with exp(-x) ≤ 1/(ex)",
+)
+def subgaussian_relaxed(tail: Tail) -> Floats:
+    """The sub-Gaussian bound weakened to the form of Chebyshev's."""
+    return np.log(2 * tail.proxy / tail.n) - 2 * np.log(tail.eps) - 1
+
+
+@TAIL_BOUNDS.define(
+    "bernstein-subgamma",
+    formula=r"\exp\left(-\frac{n\epsilon^2}{2(v+c\epsilon)}\right)",
+    needs="sub-gamma with scale c on that side",
+    source=f"{BLM}, section 2.4",
+)
+def bernstein_subgamma(tail: Tail) -> Floats:
+    """Bernstein's inequality for laws that need not be bounded."""
+    tail.require_mgf()
+    variance, scale = tail.variance, tail.law.subgamma_scale(tail.sign)
+    tail.require(scale is not None, "has no known sub-gamma scale")
+    return log_bernstein(tail, variance, scale or 0.0)
+
+
+def log_bernstein(tail: Tail, variance: float, scale: float) -> Floats:
+    return -tail.n * tail.eps / (2 * (variance / tail.eps + scale))

@@ -1,0 +1,79 @@
+"""How a bound compares with the truth. Every quantity is a natural logarithm."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcbench.core.arrays import Floats
+
+Role = Literal["upper", "lower", "approximation", "asymptotic", "worst-case"]
+
+FALSE_ALARM_RATE = 1e-6
+_TIGHT = math.log(3)
+_RATE_TIGHT = 0.9
+_ROUNDING = 1e-9
+
+# Indexed by how far the bound is from the truth and on which side, so that both ends of an interval can be compared.
+_GRADES = np.array(["loose", "rate-tight", "tight", "rate-tight", "loose"])
+_TIGHT_GRADE = 2
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The estimate with its 95% interval and a much wider one that guards `violated`; the exact value or NaN."""
+
+    estimate: Floats
+    interval: tuple[Floats, Floats]
+    guard: tuple[Floats, Floats]
+    exact: Floats
+    is_tail: bool = False
+
+    def _exact_or(self, estimated: Floats, rows: Any) -> Floats:
+        return np.where(np.isnan(self.exact[rows]), estimated[rows], self.exact[rows])
+
+    def best(self, rows: Any) -> Floats:
+        return self._exact_or(self.estimate, rows)
+
+    def verdicts(self, rows: Any, bound: Floats, role: Role, trivial: Any) -> NDArray[np.str_]:
+        """For bounds on `rows`. NaN means not applicable; an upper bound of `trivial` or more says nothing."""
+        low, high = (self._exact_or(end, rows) for end in self.interval)
+        guard_low, guard_high = (self._exact_or(end, rows) for end in self.guard)
+        rounding = _ROUNDING * np.maximum(1, np.abs(np.nan_to_num(bound, posinf=0, neginf=0)))
+        grade, other_grade = self._grade(bound, low), self._grade(bound, high)
+        is_wrong_side = {"upper": grade < _TIGHT_GRADE, "lower": grade > _TIGHT_GRADE}.get(role, False)
+        is_attained = (np.abs(slack(bound, low)) <= rounding) & (np.abs(slack(bound, high)) <= rounding)
+        decisions = {
+            "not-applicable": np.isnan(bound),
+            "reference": role in ("asymptotic", "worst-case"),
+            "violated": (role == "upper") & (bound + rounding < guard_low)
+            | (role == "lower") & (bound - rounding > guard_high),
+            "tight": is_attained,
+            "vacuous": (role == "upper") & (bound >= trivial - 1e-14) | (role == "lower") & (bound == -np.inf),
+            "unresolved": (grade != other_grade) | is_wrong_side,
+        }
+        if role == "approximation":
+            is_under, was_under = slack(bound, low) < -_TIGHT, slack(bound, high) < -_TIGHT
+            decisions["unresolved"] &= ~(is_under & was_under)
+            decisions["underestimates"] = is_under
+        conditions = [np.broadcast_to(condition, bound.shape) for condition in decisions.values()]
+        return np.select(conditions, list(decisions), _GRADES[grade])
+
+    def _grade(self, bound: Floats, truth: Floats) -> NDArray[np.int_]:
+        excess, ratio = slack(bound, truth), exponent_ratio(bound, truth)
+        is_rate_tight = self.is_tail & (ratio >= _RATE_TIGHT) & (ratio <= 1 / _RATE_TIGHT)
+        distance = np.where(np.abs(excess) <= _TIGHT, 0, np.where(is_rate_tight, 1, 2))
+        return _TIGHT_GRADE + np.where(excess > 0, distance, -distance)
+
+
+def slack(bound: Floats, truth: Floats) -> Floats:
+    """ln(bound / truth), with 0 against 0 counted as attained."""
+    with np.errstate(invalid="ignore"):
+        return np.where(bound == truth, 0.0, bound - truth)
+
+
+def exponent_ratio(bound: Floats, truth: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bound == truth, 1.0, bound / truth + 0.0)

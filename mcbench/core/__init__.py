@@ -1,0 +1,1 @@
+"""What everything else stands on: vectors, maths, streams, compilation, tallies, input checks."""

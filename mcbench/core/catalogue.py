@@ -1,0 +1,149 @@
+"""Named definitions. A function's keyword-only parameters are the options that a scenario may set and sweep."""
+
+import ast
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import create_model
+
+from mcbench.core.errors import InputError, located, suggest
+from mcbench.core.fields import Fields, check, show, spelled
+from mcbench.core.sweep import combinations, limit_cells
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    name: str
+    function: Callable[..., Any]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def summary(self) -> str:
+        return " ".join(inspect.cleandoc(self.function.__doc__ or "").split())
+
+    @cached_property
+    def parameters(self) -> list[inspect.Parameter]:
+        parameters = inspect.signature(self.function).parameters.values()
+        return [parameter for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+
+    @cached_property
+    def options(self) -> type[Fields]:
+        fields: dict[str, Any] = {
+            parameter.name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
+            for parameter in self.parameters
+        }
+        return create_model(self.name, __base__=Fields, **fields)
+
+    @property
+    def usage(self) -> str:
+        def one(parameter: inspect.Parameter) -> str:
+            is_bare = parameter.default is parameter.empty or parameter.default is None
+            return parameter.name if is_bare else f"{parameter.name}={show(parameter.default)}"
+
+        return f"{self.name}({', '.join(map(one, self.parameters))})" if self.parameters else self.name
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A definition with one value for each option that the user gave."""
+
+    definition: Definition
+    given: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """Every option, checked."""
+        return dict(check(self.definition.options, self.given)) if self.definition.parameters or self.given else {}
+
+    @cached_property
+    def label(self) -> str:
+        """The name and the options that differ from their defaults."""
+        changed = [
+            f"{parameter.name}={show(self.given[parameter.name])}"
+            for parameter in self.definition.parameters
+            if parameter.name in self.given and self.given[parameter.name] != parameter.default
+        ]
+        return f"{self.name}({', '.join(changed)})" if changed else self.name
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.definition.function(*arguments, **self.options)
+
+
+class Catalogue:
+    """The definitions in the modules of one package. Adding a module there is all the registration it needs."""
+
+    def __init__(self, noun: str, package: str) -> None:
+        self.noun, self._package = noun, package
+        self._definitions: dict[str, Definition] = {}
+
+    def define(self, name: str, **facts: Any) -> Callable[[Function], Function]:
+        def register(function: Function) -> Function:
+            self._definitions[name] = Definition(name, function, facts)
+            return function
+
+        return register
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
+            importlib.import_module(f"{self._package}.{module.name}")
+        return self._definitions
+
+    def __iter__(self) -> Iterator[Definition]:
+        # By source position, so that the order does not depend on which module was imported first.
+        def position(definition: Definition) -> tuple[str, int]:
+            return definition.function.__module__, definition.function.__code__.co_firstlineno
+
+        return iter(sorted(self.definitions.values(), key=position))
+
+    def __getitem__(self, name: Any) -> Definition:
+        if not isinstance(name, str) or spelled(name) not in self.definitions:
+            known = (definition.name for definition in self)
+            raise InputError(f"unknown {self.noun} {name!r:.80}; {suggest(spelled(str(name)), known)}")
+        return self.definitions[spelled(name)]
+
+    def choices(self, specification: Any) -> list[Choice]:
+        """Every point of the sweep over a name, a table with a `name`, or a list of those."""
+        found = []
+        for given in tables_of(specification, self.noun):
+            definition = self[given.pop("name")]
+            with located(definition.name):
+                found += [Choice(definition, point) for point in combinations(definition.options, given)]
+            limit_cells(len(found))
+        return found
+
+
+def tables_of(specification: Any, noun: str) -> list[dict[str, Any]]:
+    items = specification if isinstance(specification, list) else [specification]
+    if not items:
+        raise InputError(f"is an empty list; name at least one {noun}")
+    tables = [_parse_call(item) if isinstance(item, str) else item for item in items]
+    for table in tables:
+        if not isinstance(table, Mapping) or "name" not in table:
+            raise InputError(f'each {noun} is a name or a table with one, as in {{ name = "..." }}, not {table!r:.80}')
+    return [dict(table) for table in tables]
+
+
+def _parse_call(text: str) -> dict[str, Any]:
+    """`bernoulli(p=0.1)` as a table."""
+    name, bracket, rest = text.partition("(")
+    if not bracket:
+        return {"name": name}
+    try:
+        call = ast.parse(f"_({rest.strip()}", mode="eval").body
+        if isinstance(call, ast.Call) and not call.args:
+            return {str(given.arg).lower(): ast.literal_eval(given.value) for given in call.keywords} | {"name": name}
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        pass
+    raise InputError(f"cannot read {text!r:.80}; name each value, as in bernoulli(p=0.1)")

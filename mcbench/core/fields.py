@@ -1,0 +1,121 @@
+"""The types of scenario fields, and their checking. Numbers are exact fractions until a kernel needs them."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
+
+from mcbench.core import limits
+from mcbench.core.errors import InputError, suggest
+
+Model = TypeVar("Model", bound=BaseModel)
+
+WHOLE = object()  # marks integer fields, whose ranges are rounded
+UNSWEPT = object()  # marks fields that are lists by nature
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, arbitrary_types_allowed=True)
+
+
+def exact(value: Any) -> Fraction:
+    """A float stands for the shortest decimal that prints as it: 0.1 is one tenth."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal | str):
+        raise ValueError("must be a number")
+    try:
+        if isinstance(value, str):
+            numerator, _, denominator = value.partition("/")
+            value = Fraction(int(numerator), int(denominator)) if denominator else float(numerator)
+        rounded = float(value)
+    except (ValueError, ArithmeticError):
+        raise ValueError("must be a number, such as 0.25 or 1e6") from None
+    if not abs(rounded) <= limits.MAGNITUDE or 0 < abs(rounded) < 1e-300:
+        raise ValueError(f"must be 0 or a finite number between 1e-300 and {limits.MAGNITUDE:g} in size")
+    if isinstance(value, numbers.Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    return Fraction(str(value))
+
+
+def snapped(number: Fraction) -> Fraction:
+    """The simple fraction that float arithmetic just missed, if any: 0.30000000000000004 is 3/10.
+
+    On a lattice the last digit of a threshold decides whether a whole atom counts.
+    """
+    simple = number.limit_denominator(10**6)
+    return simple if abs(simple - number) <= abs(number) / 2**50 else number
+
+
+def between(low: float = -math.inf, high: float = math.inf, *, strict: bool = False) -> AfterValidator:
+    """`strict` excludes the lower end."""
+    parts = [f"{'greater than' if strict else 'at least'} {low:g}"] * (low > -math.inf)
+    parts += [f"at most {high:g}"] * (high < math.inf)
+
+    def check(value: Any) -> Any:
+        if not low <= float(value) <= high or (strict and value == low):
+            raise ValueError(f"must be {' and '.join(parts)}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _whole(value: Any) -> int:
+    number = exact(value)
+    if number.denominator != 1:
+        raise ValueError("must be a whole number")
+    return int(number)
+
+
+def _below_one(value: Fraction) -> Fraction:
+    if value >= 1:
+        raise ValueError("must be less than 1")
+    return value
+
+
+def spelled(word: Any) -> Any:
+    """Names ignore letter case, and `_` or a space stands for `-`."""
+    return word.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(word, str) else word
+
+
+Real = Annotated[Fraction, PlainValidator(exact)]
+Positive = Annotated[Real, between(0, strict=True)]
+Scale = Annotated[Positive, between(1 / limits.MAGNITUDE)]
+Probability = Annotated[Real, between(0, 1)]
+OpenProbability = Annotated[Positive, AfterValidator(_below_one)]
+Whole = Annotated[int, PlainValidator(_whole), WHOLE]
+Reals = Annotated[list[Real], UNSWEPT]
+Word = BeforeValidator(spelled)
+
+
+def show(value: Any) -> str:
+    """A field's value as a user would type it."""
+    if isinstance(value, Fraction):
+        value = float(value)
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(show, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def check(model: type[Model], given: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as failure:
+        # A misspelt field also leaves the right one missing; the misspelling is the cause.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise _explained(error, model) from None
+
+
+def _explained(error: Any, model: type[BaseModel]) -> InputError:
+    field = str(error["loc"][0]) if error["loc"] else ""
+    if error["type"] == "extra_forbidden":
+        return InputError(f"unknown field; {suggest(field, model.model_fields)}", field)
+    if error["type"] == "missing":
+        return InputError(f"is required; add `{field} = ...`", field)
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+    given = error["input"]
+    return InputError(f"{problem}, not {(repr(given) if isinstance(given, str) else show(given)):.80}", field)

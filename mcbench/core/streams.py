@@ -1,0 +1,58 @@
+"""Random words, one xoshiro256++ generator per lane (Blackman and Vigna 2021).
+
+A group of WIDTH replicates is addressed by a key and a group number, so no draw depends on which thread made it
+or on what was drawn before.
+"""
+
+import hashlib
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcbench.core.jit import inline
+from mcbench.core.lanes import WIDTH, Words, bits_of, from_bits, funnel_left, lane_numbers
+from mcbench.core.memory import Rows
+
+STREAM_ROWS = 4
+
+Key: TypeAlias = NDArray[np.uint64]
+Stream: TypeAlias = Rows
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def stream_key(seed: int, *subject: Any) -> Key:
+    """256 bits from the seed and the `str` of what is simulated."""
+    text = "\0".join(map(str, (seed, *subject)))
+    return np.frombuffer(hashlib.sha256(text.encode()).digest(), dtype="<u8").copy()
+
+
+@inline
+def seed_stream(stream: Stream, key: Key, group: int) -> None:
+    """Each state word is SplitMix64, started at one key word, at the replicate's number: a bijection of it."""
+    replicate = (bits_of(lane_numbers() + 2.0**52) & (WIDTH - 1)) + group * WIDTH
+    step = replicate * _GOLDEN
+    for row in range(STREAM_ROWS):
+        word = step + key[row]
+        word = (word ^ (word >> 30)) * _MIXERS[0]
+        word = (word ^ (word >> 27)) * _MIXERS[1]
+        stream[row] = from_bits(word ^ (word >> 31))
+
+
+@inline
+def copy_stream(target: Stream, source: Stream) -> None:
+    for row in range(STREAM_ROWS):
+        target[row] = source[row]
+
+
+@inline
+def next_words(stream: Stream) -> Words:
+    s0, s1, s2, s3 = bits_of(stream[0]), bits_of(stream[1]), bits_of(stream[2]), bits_of(stream[3])
+    total = s0 + s3
+    stream[0] = from_bits(s0 ^ s3 ^ s1)
+    stream[1] = from_bits(s1 ^ s2 ^ s0)
+    stream[2] = from_bits(s2 ^ s0 ^ (s1 << 17))
+    stream[3] = from_bits(funnel_left(s3 ^ s1, s3 ^ s1, 45))
+    return funnel_left(total, total, 23) + s0

@@ -1,0 +1,75 @@
+"""The unit of work: a job is simulated in chunks, and each chunk returns a tally that merges with the others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mcbench.core.arrays import Floats
+
+CHUNK_NANOSECONDS = 3e7
+
+
+@dataclass
+class Tally:
+    """Counts and sums over some replicates. Its size does not depend on how many."""
+
+    replicates: int
+    sums: dict[str, Any]
+    maxima: dict[str, Any] = field(default_factory=dict)
+
+    def merged(self, later: "Tally") -> "Tally":
+        return Tally(
+            self.replicates + later.replicates,
+            {name: total + later.sums[name] for name, total in self.sums.items()},
+            {name: np.maximum(most, later.maxima[name]) for name, most in self.maxima.items()},
+        )
+
+
+class Simulation:
+    """Must pickle, and must give the same bits wherever it runs."""
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """Arrays, numbers and text that together fix every tally. Saved work is filed under them."""
+        raise NotImplementedError
+
+    @property
+    def nanoseconds(self) -> float:
+        """The modelled cost of one replicate. It sets the chunk size, so it never comes from a clock."""
+        raise NotImplementedError
+
+    def prepared(self) -> "Simulation":
+        """With the tables that it draws from. They are built once, just before use, and sent to every worker."""
+        return self
+
+    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
+        """Tally `replicates` replicates, starting at a group of lanes. Gives up soon after `halt[0]` is set."""
+        raise NotImplementedError
+
+    def summarise(self, tally: Tally) -> Any:
+        """What the tables need from the whole tally, so that the rest can be freed."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Job:
+    simulation: Simulation
+    replicates: int
+    group_size: int
+
+    @property
+    def chunk_size(self) -> int:
+        groups = int(CHUNK_NANOSECONDS / (self.simulation.nanoseconds * self.group_size))
+        return self.group_size * 2 ** (max(groups, 1).bit_length() - 1)
+
+    @property
+    def seconds(self) -> float:
+        return self.simulation.nanoseconds * max(self.replicates, self.group_size) / 1e9
+
+    def chunks(self, done: int = 0) -> Iterator[tuple[int, int]]:
+        """The first group and the number of replicates of each chunk after the first `done` replicates."""
+        size = self.chunk_size
+        for first in range(done, self.replicates, size):
+            yield first // self.group_size, min(size, self.replicates - first)

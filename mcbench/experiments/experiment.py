@@ -1,0 +1,40 @@
+"""What every kind of experiment provides."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+from mcbench.core import limits
+from mcbench.core.fields import Fields, Whole, between
+from mcbench.core.work import Simulation
+from mcbench.experiments.findings import Findings
+
+Replicates = Annotated[Whole, between(2, limits.REPLICATES)]
+SampleSize = Annotated[Whole, between(1, limits.SAMPLE_SIZE)]
+
+
+class Scenario(Fields):
+    """The fields that all kinds share. A field typed `Any` holds a sweep, which the experiment checks point by point."""
+
+    kind: str
+    title: str = ""
+    description: str = ""
+    seed: Annotated[Whole, between(0, 2**64)] = 0
+    replicates: Replicates
+
+
+class Experiment:
+    """Building one checks the scenario and compiles nothing."""
+
+    fields: ClassVar[type[Scenario]]
+    starter: ClassVar[str]  # a commented scenario for `mcbench init`
+
+    simulations: Sequence[Simulation]
+    cells: int
+    comparisons: int  # how many estimated quantities may be set against a bound
+
+    def __init__(self, scenario: Any) -> None:
+        raise NotImplementedError
+
+    def findings(self, summaries: Sequence[Any], guard_alpha: float) -> Findings:
+        """The tables, from each simulation's summary. `guard_alpha` is the false-alarm rate of one comparison."""
+        raise NotImplementedError

@@ -1,0 +1,92 @@
+"""The two tables that an experiment gives, and how bounds are entered in them."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcbench.bounds.own import OwnBound, describe
+from mcbench.bounds.verdicts import Truth, slack
+from mcbench.core.arrays import Floats
+from mcbench.core.catalogue import Choice
+
+LN_10 = math.log(10)
+_BOUND_COLUMNS = {
+    **dict.fromkeys(["bound", "bound_label", "quantity"], "str"),
+    "arm": "Int64",
+    "role": "str",
+    **dict.fromkeys(["value", "log10_bound", "log10_slack"], "float64"),
+    **dict.fromkeys(["verdict", "reason"], "str"),
+}
+
+
+def log_of(values: Any) -> Floats:
+    """Zero and below become minus infinity."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.maximum(values, 0.0))
+
+
+@dataclass
+class Findings:
+    """`keys` are the columns of `estimates` that tell its rows apart."""
+
+    estimates: pd.DataFrame
+    keys: list[str]
+    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+    _entries: list[dict[str, Any]] = field(default_factory=list)
+
+    def judge(
+        self,
+        bound: Choice | OwnBound,
+        quantity: str,
+        truth: Truth,
+        rows: Any,
+        log_bound: Floats,
+        reason: Any,
+        *,
+        log_trivial: Any = 0.0,
+        truth_rows: Any = None,
+        **extra: Any,
+    ) -> None:
+        """Enter a bound on `rows` of the estimates. It is NaN where it does not apply, for `reason`."""
+        role: Any = self.descriptions.setdefault(bound.name, describe(bound))["role"]
+        truth_rows = rows if truth_rows is None else truth_rows
+        options = bound.options if isinstance(bound, Choice) else {}
+        with np.errstate(over="ignore"):
+            value = np.exp(log_bound)
+        self._entries.append(
+            {
+                "row": rows,
+                "bound": bound.name,
+                "bound_label": bound.label,
+                "quantity": quantity,
+                "role": role,
+                "value": value,
+                "log10_bound": log_bound / LN_10,
+                "log10_slack": slack(log_bound, truth.best(truth_rows)) / LN_10,
+                "verdict": truth.verdicts(truth_rows, log_bound, role, log_trivial),
+                "reason": np.where(np.isnan(log_bound), np.asarray(reason, dtype=object), None),
+                **{f"bound_{name}": float(option) for name, option in options.items() if isinstance(option, Fraction)},
+                **extra,
+            }
+        )
+
+    def bounds(self) -> pd.DataFrame:
+        names = dict.fromkeys(["row", *_BOUND_COLUMNS, *(name for entry in self._entries for name in entry)])
+        columns = {name: self._column(name) for name in names}
+        rows = columns.pop("row").astype(np.int64)
+        order = np.argsort(rows, kind="stable")
+        typed = {name: pd.array(column[order], _BOUND_COLUMNS.get(name, "float64")) for name, column in columns.items()}
+        keys = self.estimates[self.keys].take(rows[order]).reset_index(drop=True)
+        return pd.concat([keys, pd.DataFrame(typed)], axis="columns")
+
+    def _column(self, name: str) -> Any:
+        kind = object if _BOUND_COLUMNS.get(name) == "str" else float
+        column = np.empty(sum(len(entry["row"]) for entry in self._entries), kind)
+        start = 0
+        for entry in self._entries:
+            column[start : (start := start + len(entry["row"]))] = entry.get(name, np.nan)
+        return column

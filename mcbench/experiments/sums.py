@@ -1,0 +1,59 @@
+"""Pieces of the kernels that add up draws."""
+
+import math
+
+import numpy as np
+
+from mcbench.core.arrays import Floats
+from mcbench.core.jit import inline
+from mcbench.core.lanes import WIDTH, Lanes, Mask, lane_numbers, lanes, maximum
+from mcbench.core.memory import aligned_rows, as_pointer, as_rows, is_raised
+from mcbench.core.streams import Stream
+from mcbench.laws.sampler import BLOCK_ROWS, BUFFER_ROWS, Compiled, Sampler, compiled, fill
+
+
+def source(sampler: Sampler, halt: Floats) -> tuple[int, Floats, Floats, Floats]:
+    """Everything that `draw_block` needs, as one argument of a kernel."""
+    drawing: Compiled = compiled(sampler)
+    return drawing.address, drawing.fields, aligned_rows(BUFFER_ROWS), halt
+
+
+@inline
+def draw_block(source: tuple[int, Floats, Floats, Floats], stream: Stream, remaining: int) -> tuple[Lanes, int]:
+    """The next rows of a path, and how many there are: none once the run is halted."""
+    function, fields, buffer, halt = source
+    rows = 0 if is_raised(as_pointer(halt)) else min(remaining, BLOCK_ROWS)
+    fill(function, fields, stream, as_rows(buffer), rows)
+    return as_rows(buffer), rows
+
+
+@inline
+def draw_sum(source: tuple[int, Floats, Floats, Floats], stream: Stream, draws: int) -> tuple[Lanes, Lanes]:
+    """The sum of `draws` values, and the largest."""
+    total, largest = lanes(0.0), lanes(-math.inf)
+    for start in range(0, draws, BLOCK_ROWS):
+        block, rows = draw_block(source, stream, draws - start)
+        if rows == 0:
+            break
+        for row in range(rows):
+            total += block[row]
+            largest = maximum(largest, block[row])
+    return total, largest
+
+
+@inline
+def groups_for(replicates: int) -> int:
+    return (replicates + WIDTH - 1) // WIDTH
+
+
+@inline
+def live_lanes(group: int, replicates: int) -> Mask:
+    """The last group is drawn whole and then masked, so a replicate does not depend on how many there are."""
+    return lane_numbers() < replicates - group * WIDTH
+
+
+def fold_lanes(rows: Floats) -> Floats:
+    """Add the lanes of each row pairwise. NumPy's own order of summation may vary with the CPU."""
+    while rows.shape[-1] > 1:
+        rows = np.add(*np.split(rows, 2, axis=-1))
+    return rows[..., 0]

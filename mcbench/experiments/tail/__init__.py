@@ -1,0 +1,5 @@
+"""The tail of a sample mean."""
+
+from mcbench.experiments.tail.experiment import TailExperiment as EXPERIMENT
+
+__all__ = ["EXPERIMENT"]

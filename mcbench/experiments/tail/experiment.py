@@ -1,0 +1,152 @@
+"""The fields of a tail scenario, its cells, and its tables."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from mcbench.bounds.own import FormulaFields, OwnBound, chosen_bounds
+from mcbench.bounds.tail import TAIL_BOUNDS
+from mcbench.bounds.verdicts import Truth
+from mcbench.core.errors import InputError, located
+from mcbench.core.fields import Fields, Positive, Real, Word, show, snapped
+from mcbench.core.intervals import ALPHA, mean_interval
+from mcbench.core.sweep import limit_cells, sweep
+from mcbench.experiments.experiment import Experiment, Replicates, SampleSize, Scenario
+from mcbench.experiments.findings import LN_10, Findings, log_of
+from mcbench.experiments.tail.auto import RareEvent
+from mcbench.experiments.tail.cell import SIGNS, Cell, Estimate
+from mcbench.experiments.tail.direct import PathCounts
+from mcbench.experiments.tail.judging import FORMULA_VARIABLES, formula_logs, judge_bounds
+from mcbench.laws.distribution import Distribution, distributions
+from mcbench.laws.law import room_beyond
+
+STARTER = """\
+kind = "tail"
+title = "A biased coin"
+distribution = { name = "bernoulli", p = 0.1 }  # see `mcbench list distributions`
+n = [10, 100, 1000]                             # any number may be a list or a range
+eps = { start = 0.02, stop = 0.4, num = 20 }    # or threshold = x, for P(mean >= x)
+side = "upper"                                  # upper, lower or both
+method = "auto"                                 # auto reaches 1e-300; direct draws all n values
+replicates = 100_000
+seed = 0
+# Every built-in bound is judged unless you choose; see `mcbench list bounds`.
+# bounds = ["hoeffding", { name = "mine", formula = "exp(-3 * n * eps**2)" }]
+"""
+
+
+class TailScenario(Scenario):
+    distribution: Any
+    n: Any
+    eps: Any = None
+    threshold: Any = None
+    side: Any = "upper"
+    method: Annotated[Literal["auto", "direct"], Word] = "auto"
+    bounds: Any = None
+    replicates: Replicates = 1_000_000
+
+
+class Event(Fields):
+    n: SampleSize
+    eps: Positive | None = None
+    threshold: Real | None = None
+    side: Annotated[Literal["upper", "lower", "both"], Word]
+
+    def cell(self, distribution: Distribution) -> Cell:
+        level: Any = self.eps if self.threshold is None else self.threshold
+        level = snapped(level) if distribution.law.is_lattice else level
+        eps = level if self.threshold is None else SIGNS[self.side][0] * (level - distribution.mean)
+        cell = Cell(distribution, self.n, eps, self.side)
+        with located("eps" if self.threshold is None else "threshold"):
+            _check_reach(cell, level)
+        return cell
+
+
+def _check_reach(cell: Cell, level: Fraction) -> None:
+    law, size = cell.distribution.law, abs(cell.deviation)
+    for sign, total in cell.totals():
+        # A light tail's logarithm, and a count, must keep their units digit in float64.
+        largest = 10**150 if not law.has_mgf(sign) else 10**15
+        is_open = room_beyond(law, total / cell.n, sign) == math.inf
+        if size > 10**150 or 0 < size < 1e-100 or (is_open and abs(total - cell.n * law.mean) > largest):
+            place = f"{cell.distribution.label} at n = {cell.n:,}"
+            raise InputError(f"{show(level)} is out of the range that float64 can resolve for {place}")
+
+
+def _events(scenario: TailScenario) -> list[Event]:
+    if (scenario.eps is None) == (scenario.threshold is None):
+        raise InputError("give either `eps` (a distance from the mean) or `threshold`, as in eps = 0.1", "eps")
+    given = {field: getattr(scenario, field) for field in ("side", "n", "eps", "threshold")}
+    events = sweep(Event, {field: value for field, value in given.items() if value is not None})
+    if scenario.threshold is not None and any(event.side == "both" for event in events):
+        raise InputError('a threshold has one side; use "upper" or "lower", or give `eps`', "side")
+    return events
+
+
+class TailExperiment(Experiment):
+    fields, starter = TailScenario, STARTER
+
+    def __init__(self, scenario: TailScenario) -> None:
+        self.scenario = scenario
+        with located("distribution"):
+            chosen = distributions(scenario.distribution)
+        events = _events(scenario)
+        limit_cells(len(chosen) * len(events))
+        by_law = [list(dict.fromkeys(event.cell(distribution) for event in events)) for distribution in chosen]
+        self.rows = list(itertools.chain(*by_law))
+        self.cells = self.comparisons = len(self.rows)
+        self.bounds = chosen_bounds(scenario.bounds, TAIL_BOUNDS, FormulaFields, FORMULA_VARIABLES)
+        # Now, so that a formula with no value stops the run before any work is done.
+        self.formulas = {b.name: formula_logs(b, self.rows) for b in self.bounds if isinstance(b, OwnBound)}
+        if scenario.method == "direct":
+            self.simulations = [PathCounts.of(cells, scenario.seed) for cells in by_law]
+        else:
+            self.simulations = [RareEvent.of(cell, scenario.seed) for cell in self.rows]
+
+    def findings(self, summaries: Sequence[list[Estimate]], guard_alpha: float) -> Findings:
+        estimates = list(itertools.chain(*summaries))
+        truth = self._truth(estimates, guard_alpha)
+        keys = pd.DataFrame([self._keys(cell) for cell in self.rows])
+        events = [name for name in ("n", "eps", "threshold", "side") if name in keys]
+        keys = keys[[*keys.columns.drop(events), *events]]
+        measured = {
+            "method": [estimate.method for estimate in estimates],
+            "replicates": self.scenario.replicates,
+            "probability": [min(math.exp(estimate.log_ceiling) * estimate.mean, 1.0) for estimate in estimates],
+            "log10_p": truth.estimate / LN_10,
+            "log10_low": truth.interval[0] / LN_10,
+            "log10_high": truth.interval[1] / LN_10,
+            "log10_exact": truth.exact / LN_10,
+        }
+        findings = Findings(pd.concat([keys, pd.DataFrame(measured)], axis="columns"), list(keys))
+        groups = defaultdict(list)
+        for row, cell in enumerate(self.rows):
+            groups[cell.distribution.label, cell.side, cell.eps > 0].append(row)
+        for rows in groups.values():
+            judge_bounds(findings, truth, np.array(rows), [self.rows[row] for row in rows], self.bounds, self.formulas)
+        return findings
+
+    def _keys(self, cell: Cell) -> dict[str, Any]:
+        keys = {**cell.distribution.columns, "n": cell.n, "eps": float(cell.eps), "side": cell.side}
+        if self.scenario.threshold is not None:
+            keys["threshold"] = float(cell.distribution.mean + SIGNS[cell.side][0] * cell.eps)
+        return keys
+
+    def _truth(self, estimates: list[Estimate], guard_alpha: float) -> Truth:
+        ceiling, mean, variance, is_certain = np.array([estimate[1:] for estimate in estimates], dtype=float).T
+
+        def log_probability(share: Any) -> Any:
+            return np.minimum(ceiling + log_of(np.where(is_certain, mean, share)), 0.0)
+
+        def interval(alpha: float) -> Any:
+            ends = mean_interval(self.scenario.replicates, mean, variance, alpha, support=(0.0, 1.0))
+            return tuple(map(log_probability, ends))
+
+        exact = np.array([cell.log_exact() for cell in self.rows])
+        return Truth(log_probability(mean), interval(ALPHA), interval(guard_alpha), exact, is_tail=True)

@@ -1,0 +1,1 @@
+"""Probability laws. Each module in `families` defines distributions that scenarios can name."""

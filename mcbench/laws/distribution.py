@@ -1,0 +1,76 @@
+"""A distribution as users name it: a standard law, shifted and scaled."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from mcbench.core.catalogue import Catalogue, Choice
+from mcbench.core.errors import located
+from mcbench.laws.law import End, Law
+
+DISTRIBUTIONS = Catalogue("distribution", "mcbench.laws.families")
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """The law of `shift + scale * X`, with `scale` positive."""
+
+    law: Law
+    shift: Fraction = Fraction(0)
+    scale: Fraction = Fraction(1)
+    choice: Any = None
+
+    @property
+    def name(self) -> str:
+        return self.choice.name
+
+    @property
+    def label(self) -> str:
+        return self.choice.label
+
+    @property
+    def mean(self) -> Fraction:
+        return self.shift + self.scale * self.law.mean
+
+    @property
+    def variance(self) -> float:
+        return float(self.scale) ** 2 * self.law.variance
+
+    @property
+    def proxy(self) -> float:
+        return float(self.scale) ** 2 * self.law.proxy
+
+    @property
+    def low(self) -> End:
+        return self.shift + self.scale * self.law.low
+
+    @property
+    def high(self) -> End:
+        return self.shift + self.scale * self.law.high
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal only for equal distributions. It addresses random streams and saved work."""
+        return hashlib.sha256(repr((self.law, self.shift, self.scale)).encode()).hexdigest()
+
+    def standard(self, value: Fraction) -> Fraction:
+        return (value - self.shift) / self.scale
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What names it in a table of results."""
+        options = self.choice.options.items()
+        numbers = {name: float(value) for name, value in options if isinstance(value, Fraction | int | float)}
+        return {"distribution": self.name, "distribution_label": self.label, **numbers}
+
+
+def build(choice: Choice) -> Distribution:
+    with located(choice.name):
+        return replace(choice(), choice=choice)
+
+
+def distributions(specification: Any) -> list[Distribution]:
+    built = map(build, DISTRIBUTIONS.choices(specification))
+    return list({distribution.label: distribution for distribution in built}.values())

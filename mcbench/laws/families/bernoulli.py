@@ -1,0 +1,84 @@
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from mcbench.core.fields import Probability, snapped
+from mcbench.core.lanes import Lanes, Mask, lanes
+from mcbench.core.maths import indicator
+from mcbench.core.streams import Stream
+from mcbench.core.variates import propose_binomial, uniform
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.families.discrete import Atoms
+from mcbench.laws.law import UPPER, Sum
+from mcbench.laws.nodes import Saddle
+from mcbench.laws.sampler import RejectionSampler, Sampler
+from mcbench.laws.special import coin_divergence, log_binomial_tail
+
+
+class CoinSampler(Sampler):
+    p: float
+
+    def draw(self, stream: Stream) -> Lanes:
+        return indicator(uniform(stream) < self.p)
+
+
+class BinomialSampler(RejectionSampler):
+    trials: float
+    p: float
+
+    def propose(self, stream: Stream) -> tuple[Lanes, Mask]:
+        return propose_binomial(stream, lanes(self.trials), lanes(self.p))
+
+
+@dataclass(frozen=True)
+class Coin(Atoms):
+    has_sum_law = True
+    nanoseconds = 0.15
+
+    def sampler(self) -> Sampler:
+        return CoinSampler(float(self.mean))
+
+    def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
+        return Sum(BinomialSampler(n, float(target)))
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float:
+        hits, chance = (total, self.mean) if sign == UPPER else (n - total, 1 - self.mean)
+        return log_binomial_tail(float(n), float(hits), float(chance), float(1 - chance)).item()
+
+    def saddle(self, target: Fraction) -> Saddle:
+        p, excess = self.mean, target - self.mean
+        odds_ratio = target * (1 - p) / (p * (1 - target))
+        lam = math.log1p(odds_ratio - 1) if 0.5 < odds_ratio < 2 else _log_odds(target) - _log_odds(p)
+        rate = coin_divergence(*np.array([target, p, excess, 1 - target, 1 - p], dtype=float))
+        return Saddle(lam, float(rate), float(target * (1 - target)))
+
+    @cached_property
+    def proxy(self) -> float:
+        """Kearns and Saul (1998)."""
+        bias = float(2 * self.mean - 1)
+        return bias / (2 * (2 * math.atanh(bias) if abs(bias) < 0.5 else _log_odds(self.mean))) if bias else 0.25
+
+
+def _log_odds(p: Fraction) -> float:
+    return math.log(p) - math.log(1 - p)
+
+
+def coin(p: Fraction) -> Coin:
+    return Coin((0, 1), (p.denominator - p.numerator, p.numerator), high=Fraction(1))
+
+
+@DISTRIBUTIONS.define("bernoulli")
+def bernoulli(*, p: Probability) -> Distribution:
+    """1 with probability p, else 0."""
+    if p in (0, 1):
+        return Distribution(Atoms((0,), (1,), -p, 1 - p), shift=p)
+    return Distribution(coin(snapped(p) if snapped(p) < 1 else p))
+
+
+@DISTRIBUTIONS.define("rademacher")
+def rademacher() -> Distribution:
+    """-1 or 1 with equal chance."""
+    return Distribution(coin(Fraction(1, 2)), Fraction(-1), Fraction(2))

@@ -1,0 +1,75 @@
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from scipy import special
+
+from mcbench.core.arrays import Floats
+from mcbench.core.lanes import Lanes, Mask
+from mcbench.core.maths import exp
+from mcbench.core.streams import Stream
+from mcbench.laws.density import Density
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.families.gamma import Shape, propose_any_gamma
+from mcbench.laws.law import UPPER
+from mcbench.laws.sampler import RejectionSampler, Sampler
+from mcbench.laws.special import expm1_minus, log_beta_cdf
+
+
+class BetaSampler(RejectionSampler):
+    a: float
+    b: float
+
+    def propose(self, stream: Stream) -> tuple[Lanes, Mask]:
+        first, log_first, first_accepted = propose_any_gamma(stream, self.a)
+        second, log_second, second_accepted = propose_any_gamma(stream, self.b)
+        if self.a < 1.0 or self.b < 1.0:
+            second *= exp(log_second - log_first)
+        return first / (first + second), first_accepted & second_accepted
+
+
+@dataclass(frozen=True)
+class Beta(Density):
+    """Its coordinate is the logit, measured from the logit of the mean."""
+
+    a: Fraction
+    b: Fraction
+    low, high = Fraction(0), Fraction(1)
+    nanoseconds = 3.0
+    z_range = (-1e5, 1e5)
+
+    @property
+    def mean(self) -> Fraction:  # type: ignore[override]
+        return self.a / (self.a + self.b)
+
+    @property
+    def variance(self) -> float:  # type: ignore[override]
+        return float(self.mean * (1 - self.mean) / (self.a + self.b + 1))
+
+    def sampler(self) -> Sampler:
+        return BetaSampler(float(self.a), float(self.b))
+
+    def log_density(self, z: Floats) -> Floats:
+        p, q, near = float(self.mean), float(1 - self.mean), np.clip(z, -30, 30)
+        precise = np.log1p(p * expm1_minus(q * near) + q * expm1_minus(-p * near))
+        return -float(self.a + self.b) * np.where(
+            z == near, precise, np.logaddexp(math.log(p) + q * z, math.log(q) - p * z)
+        )
+
+    def value(self, z: Floats, origin: Fraction) -> Floats:
+        logit = z + math.log(self.a / self.b)
+        return special.expit(logit) - float(origin) if origin < 0.5 else float(1 - origin) - special.expit(-logit)
+
+    def coordinate(self, x: float) -> float:
+        return float(special.logit(x)) - math.log(self.a / self.b)
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float | None:
+        a, b, x = (self.b, self.a, 1 - total) if sign == UPPER else (self.a, self.b, total)
+        return log_beta_cdf(*map(float, (a, b, x, 1 - x))).item() if n == 1 else None
+
+
+@DISTRIBUTIONS.define("beta")
+def beta(*, a: Shape, b: Shape) -> Distribution:
+    """On [0, 1], with mean a / (a + b)."""
+    return Distribution(Beta(a, b))

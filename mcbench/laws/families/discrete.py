@@ -1,0 +1,125 @@
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from scipy import fft
+
+from mcbench.core import limits
+from mcbench.core.arrays import Floats
+from mcbench.core.errors import InputError
+from mcbench.core.fields import UNSWEPT, Probability, Reals, show, snapped
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.law import UPPER, End, Law
+from mcbench.laws.nodes import Nodes
+from mcbench.laws.sampler import Sampler
+from mcbench.laws.special import log_sum
+
+_FINEST_LATTICE = 2**52
+_LONGEST_TRANSFORM = 2**22
+
+
+@dataclass(frozen=True)
+class Atoms(Law):
+    """Finitely many whole numbers, rising from 0, with chances in proportion to `weights`."""
+
+    values: tuple[int, ...]
+    weights: tuple[int, ...]
+    low: End = Fraction(0)
+    high: End = Fraction(0)
+    is_lattice = True
+    nanoseconds = 1.0
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.values, self.weights))
+
+    @cached_property
+    def mean(self) -> Fraction:  # type: ignore[override]
+        return Fraction(sum(map(int.__mul__, self.values, self.weights)), sum(self.weights))
+
+    @cached_property
+    def variance(self) -> float:  # type: ignore[override]
+        squares = sum(value * value * weight for value, weight in zip(self.values, self.weights, strict=True))
+        return float(Fraction(squares, sum(self.weights)) - self.mean**2)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return np.array(self.values, dtype=float)
+
+    @cached_property
+    def _log_masses(self) -> Floats:
+        total = sum(self.weights)
+        return np.array([_log_share(weight, total) for weight in self.weights])
+
+    def sampler(self) -> Sampler:
+        return self.nodes(0.0).sampler(0.0)
+
+    def nodes(self, lam: float) -> Nodes:
+        origin = self.values[-1] if lam > 0 else 0
+        return Nodes(self._points - origin, self._log_masses, Fraction(origin))
+
+    def end(self, sign: int) -> End:
+        return Fraction(self.values[-1 if sign == UPPER else 0])
+
+    def log_end_mass(self, sign: int) -> float:
+        return float(self._log_masses[-1 if sign == UPPER else 0])
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float | None:
+        """By the n-fold convolution of the tilted law, which puts the threshold where the transform is precise."""
+        if n == 1:
+            return log_sum(self._log_masses[sign * self._points >= sign * float(total)])
+        target, is_rare = total / n, sign * (total / n - self.mean) > 0
+        lam, rate, variance = self.saddle(target) if is_rare else (0.0, 0.0, self.variance)
+        # By Bernstein's inequality, less than e^-50 of the mass wraps round the transform.
+        reach = math.sqrt(100 * n * variance) + 34 * self.values[-1] + (0 if is_rare else abs(total - n * self.mean))
+        span = int(min(n * self.values[-1] + 1, 2 * reach))
+        if span > _LONGEST_TRANSFORM:
+            return None
+        size = fft.next_fast_len(span, real=True)
+        spectrum = fft.rfft(np.bincount(self.values, self.nodes(lam).tilted(lam), size))
+        masses = fft.irfft((spectrum / spectrum[0]) ** n, size)
+        steps = np.arange(int(min(abs(n * self.end(sign) - total), reach)) + 1)
+        weights = np.exp(-abs(lam) * steps)
+        tail = float(masses[(int(total) % size + sign * steps) % size] @ weights)
+        rounding = 1e-16 * n * masses.max() * np.linalg.norm(weights)
+        return min(math.log(tail) - n * rate, 0.0) if tail > 1e8 * rounding else None
+
+
+def _log_share(part: int, whole: int) -> float:
+    return math.log1p((part - whole) / whole) if 2 * part > whole else math.log(part / whole)
+
+
+def on_lattice(values: Sequence[Fraction], weights: Sequence[int], low: End, high: End) -> Distribution:
+    """Distinct rising `values`, as whole multiples of their common step. `low` and `high` state the range."""
+    denominator = math.lcm(*{value.denominator for value in values})
+    numerators = [value.numerator * (denominator // value.denominator) for value in values]
+    offsets = [numerator - numerators[0] for numerator in numerators]
+    step = Fraction(math.gcd(*offsets) or denominator)
+    if offsets[-1] > _FINEST_LATTICE * step:
+        step = Fraction(offsets[-1], _FINEST_LATTICE)
+    whole = tuple((2 * offset * step.denominator + step.numerator) // (2 * step.numerator) for offset in offsets)
+    scale = step / denominator
+    law = Atoms(whole, tuple(weights), (low - values[0]) / scale, (high - values[0]) / scale)
+    return Distribution(law, values[0], scale)
+
+
+@DISTRIBUTIONS.define("discrete")
+def discrete(*, values: Reals, probs: Annotated[list[Probability], UNSWEPT]) -> Distribution:
+    """Takes each of `values` with the chance at the same place in `probs`."""
+    if len(values) != len(probs) or not 0 < len(values) <= limits.ATOMS:
+        raise InputError(f"give one probability for each value, not {len(probs)} for {len(values)}", "probs")
+    if abs(sum(probs) - 1) > 1e-9:
+        raise InputError(f'must add up to 1, not {show(sum(probs))}; a third can be written "1/3"', "probs")
+    values, masses = [snapped(value) for value in values], dict[Fraction, Fraction]()
+    for value, chance in sorted(zip(values, map(snapped, probs), strict=True)):
+        if chance:
+            masses[value] = masses.get(value, 0) + chance
+    common = math.lcm(*(mass.denominator for mass in masses.values()))
+    return on_lattice(list(masses), [int(mass * common) for mass in masses.values()], min(values), max(values))

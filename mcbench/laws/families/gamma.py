@@ -1,0 +1,97 @@
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated
+
+import numpy as np
+
+from mcbench.core.arrays import Floats
+from mcbench.core.fields import Real, Scale, between
+from mcbench.core.jit import inline
+from mcbench.core.lanes import Lanes, Mask, lanes
+from mcbench.core.maths import exp
+from mcbench.core.streams import Stream
+from mcbench.core.variates import exponential, gamma_terms, propose_gamma
+from mcbench.laws.density import Density
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.law import UPPER, Sum
+from mcbench.laws.nodes import Saddle
+from mcbench.laws.sampler import RejectionSampler, Sampler
+from mcbench.laws.special import expm1_minus, log_gamma_tail, poisson_divergence
+
+Shape = Annotated[Real, between(1e-3, 1e9)]
+
+
+@inline
+def propose_any_gamma(stream: Stream, shape: float) -> tuple[Lanes, Lanes, Mask]:
+    """A gamma variate as value * exp(log_factor), since a small shape underflows; and where it was accepted."""
+    centre, step = gamma_terms(lanes(shape + 1.0 if shape < 1.0 else shape))
+    value, accepted = propose_gamma(stream, centre, step)
+    return value, exponential(stream) * (-1.0 / shape) if shape < 1.0 else lanes(0.0), accepted
+
+
+class ExponentialSampler(Sampler):
+    def draw(self, stream: Stream) -> Lanes:
+        return exponential(stream)
+
+
+class GammaSampler(RejectionSampler):
+    shape: float
+    scale: float
+
+    def propose(self, stream: Stream) -> tuple[Lanes, Mask]:
+        value, log_factor, accepted = propose_any_gamma(stream, self.shape)
+        return self.scale * (value * exp(log_factor) if self.shape < 1.0 else value), accepted
+
+
+@dataclass(frozen=True)
+class Gamma(Density):
+    mean: Fraction  # also the shape
+    low = Fraction(0)
+    has_sum_law = True
+    nanoseconds = 1.0
+    z_range = (-1e5, 600.0)
+
+    @property
+    def variance(self) -> float:  # type: ignore[override]
+        return float(self.mean)
+
+    def sampler(self) -> Sampler:
+        return ExponentialSampler() if self.mean == 1 else GammaSampler(self.variance, 1.0)
+
+    def log_density(self, z: Floats) -> Floats:
+        return -self.variance * expm1_minus(z)
+
+    def value(self, z: Floats, origin: Fraction) -> Floats:
+        return self.variance * np.expm1(z) + float(self.mean - origin)
+
+    def coordinate(self, x: float) -> float:
+        return math.log(x / self.variance)
+
+    def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
+        return Sum(GammaSampler(n * self.variance, float(target / self.mean)))
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float:
+        return log_gamma_tail(float(n * self.mean), float(total), sign).item()
+
+    def cgf(self, lam: float) -> float:
+        return self.variance * float(expm1_minus(math.log1p(-lam))) if lam < 1 else math.inf
+
+    def saddle(self, target: Fraction) -> Saddle:
+        rate = poisson_divergence(self.variance, float(target), float(self.mean - target))
+        return Saddle(float(1 - self.mean / target), float(rate), float(target) * float(target / self.mean))
+
+    def subgamma_scale(self, sign: int) -> float:
+        return 1.0 if sign == UPPER else 0.0
+
+
+@DISTRIBUTIONS.define("exponential")
+def exponential_distribution(*, rate: Scale = Fraction(1)) -> Distribution:
+    """P(X > x) = exp(-rate x)."""
+    return gamma(shape=Fraction(1), rate=rate)
+
+
+@DISTRIBUTIONS.define("gamma")
+def gamma(*, shape: Shape, rate: Scale = Fraction(1)) -> Distribution:
+    """Mean shape / rate and variance shape / rate^2."""
+    return Distribution(Gamma(shape), scale=1 / rate)

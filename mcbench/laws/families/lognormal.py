@@ -1,0 +1,71 @@
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated
+
+import numpy as np
+from scipy import special
+
+from mcbench.core.arrays import Floats
+from mcbench.core.fields import Real, between
+from mcbench.core.lanes import Lanes
+from mcbench.core.maths import exp
+from mcbench.core.streams import Stream
+from mcbench.core.variates import normal
+from mcbench.laws.density import Density
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.law import LOWER
+from mcbench.laws.sampler import Sampler
+
+
+class LognormalSampler(Sampler):
+    sigma: float
+
+    def draw(self, stream: Stream) -> Lanes:
+        return exp(self.sigma * normal(stream))
+
+
+@dataclass(frozen=True)
+class Lognormal(Density):
+    """Its coordinate is ln X."""
+
+    sigma: float
+    low = Fraction(0)
+    nanoseconds = 1.0
+
+    @property
+    def mean(self) -> Fraction:  # type: ignore[override]
+        return 1 + Fraction(math.expm1(self.sigma**2 / 2))
+
+    @property
+    def variance(self) -> float:  # type: ignore[override]
+        return math.expm1(self.sigma**2) * math.exp(self.sigma**2)
+
+    def sampler(self) -> Sampler:
+        return LognormalSampler(self.sigma)
+
+    def has_mgf(self, sign: int) -> bool:
+        return sign == LOWER
+
+    def log_density(self, z: Floats) -> Floats:
+        return -((z / self.sigma) ** 2) / 2
+
+    def value(self, z: Floats, origin: Fraction) -> Floats:
+        return np.exp(z) - float(origin)
+
+    def coordinate(self, x: float) -> float:
+        return math.log(x)
+
+    def log_survival(self, x: Floats) -> Floats:
+        return special.log_ndtr(-np.log(x) / self.sigma)
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float | None:
+        return float(special.log_ndtr(-sign * math.log(total) / self.sigma)) if n == 1 else None
+
+
+@DISTRIBUTIONS.define("lognormal")
+def lognormal(
+    *, mu: Annotated[Real, between(-300, 300)] = Fraction(0), sigma: Annotated[Real, between(1e-3, 5)] = Fraction(1)
+) -> Distribution:
+    """The exponential of a Gaussian with mean mu and standard deviation sigma."""
+    return Distribution(Lognormal(float(sigma)), scale=Fraction(math.exp(mu)))

@@ -1,0 +1,88 @@
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator
+from scipy import special
+
+from mcbench.core.arrays import Floats
+from mcbench.core.fields import Real, Scale, between
+from mcbench.core.lanes import Lanes
+from mcbench.core.maths import expm1
+from mcbench.core.streams import Stream
+from mcbench.core.variates import exponential
+from mcbench.laws.density import Density
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.law import LOWER, UPPER
+from mcbench.laws.sampler import Sampler
+
+
+def _gives_a_mean(index: Fraction) -> Fraction:
+    if index <= 1:
+        raise ValueError("must be greater than 1, so that the distribution has a mean")
+    return index
+
+
+TailIndex = Annotated[Real, AfterValidator(_gives_a_mean), between(high=1e6)]
+
+
+class LomaxSampler(Sampler):
+    inverse_alpha: float
+
+    def draw(self, stream: Stream) -> Lanes:
+        return expm1(exponential(stream) * self.inverse_alpha)
+
+
+@dataclass(frozen=True)
+class Lomax(Density):
+    """Its coordinate is ln X."""
+
+    alpha: Fraction
+    low = Fraction(0)
+    nanoseconds = 1.0
+
+    @property
+    def mean(self) -> Fraction:  # type: ignore[override]
+        return 1 / (self.alpha - 1)
+
+    @property
+    def variance(self) -> float:  # type: ignore[override]
+        return float(self.mean**2 * self.alpha / (self.alpha - 2)) if self.alpha > 2 else math.inf
+
+    def sampler(self) -> Sampler:
+        return LomaxSampler(float(1 / self.alpha))
+
+    def has_mgf(self, sign: int) -> bool:
+        return sign == LOWER
+
+    def log_density(self, z: Floats) -> Floats:
+        return z - float(self.alpha + 1) * np.logaddexp(0, z)
+
+    def value(self, z: Floats, origin: Fraction) -> Floats:
+        return np.exp(z) - float(origin)
+
+    def coordinate(self, x: float) -> float:
+        return math.log(x)
+
+    def log_survival(self, x: Floats) -> Floats:
+        return -float(self.alpha) * np.log1p(x)
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float | None:
+        log_above = -float(self.alpha) * math.log1p(total)
+        return None if n > 1 else log_above if sign == UPPER else math.log(-math.expm1(log_above))
+
+    def log_partial_moment(self, order: float, sign: int) -> float:
+        if sign == LOWER:
+            return super().log_partial_moment(order, sign)
+        if order >= self.alpha:
+            return math.inf
+        spare = float(self.alpha) - order
+        return math.log(order) + float(special.betaln(order, spare)) - spare * math.log1p(self.mean)
+
+
+@DISTRIBUTIONS.define("lomax")
+def lomax(*, alpha: TailIndex, scale: Scale = Fraction(1)) -> Distribution:
+    """P(X > x) = (1 + x / scale)^-alpha. Moments of order alpha and above are infinite."""
+    return Distribution(Lomax(alpha), scale=scale)

@@ -1,0 +1,74 @@
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated
+
+import numpy as np
+
+from mcbench.core.fields import Scale, between, snapped
+from mcbench.core.lanes import Lanes, Mask, lanes
+from mcbench.core.streams import Stream
+from mcbench.core.variates import propose_poisson
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
+from mcbench.laws.law import LOWER, UPPER, Law, Sum
+from mcbench.laws.nodes import Nodes, Saddle
+from mcbench.laws.sampler import RejectionSampler, Sampler
+from mcbench.laws.special import expm1_minus, log_gamma_tail, log_sum, poisson_divergence
+
+_LARGEST_TABLED_RATE = 1e5
+
+
+class PoissonSampler(RejectionSampler):
+    rate: float
+
+    def propose(self, stream: Stream) -> tuple[Lanes, Mask]:
+        return propose_poisson(stream, lanes(self.rate))
+
+
+@dataclass(frozen=True)
+class Poisson(Law):
+    mean: Fraction
+    low = Fraction(0)
+    is_lattice = has_sum_law = True
+    nanoseconds = 1.0
+
+    @property
+    def variance(self) -> float:  # type: ignore[override]
+        return float(self.mean)
+
+    def sampler(self) -> Sampler:
+        return self.nodes(0.0).sampler(0.0) if self.mean <= _LARGEST_TABLED_RATE else PoissonSampler(self.variance)
+
+    def nodes(self, lam: float) -> Nodes:
+        """The atoms that matter without a tilt; every tilt has a closed form."""
+        reach = 13 * math.sqrt(self.mean) + 60
+        counts = np.arange(max(int(self.variance - reach), 0), self.variance + reach)
+        log_masses = np.concatenate([[0.0], np.cumsum(np.log(self.variance / counts[1:]))])
+        return Nodes(counts, log_masses - log_sum(log_masses))
+
+    def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
+        return Sum(PoissonSampler(float(n * target)))
+
+    def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float:
+        return log_gamma_tail(float(total) + (sign == LOWER), float(n * self.mean), -sign).item()
+
+    def log_end_mass(self, sign: int) -> float:
+        return -self.variance
+
+    def cgf(self, lam: float) -> float:
+        return self.variance * float(expm1_minus(lam)) if lam < 700 else math.inf
+
+    def saddle(self, target: Fraction) -> Saddle:
+        ratio = target / self.mean
+        lam = math.log1p(ratio - 1) if 0.5 < ratio < 2 else math.log(target) - math.log(self.mean)
+        rate = poisson_divergence(float(target), self.variance, float(target - self.mean))
+        return Saddle(lam, float(rate), float(target))
+
+    def subgamma_scale(self, sign: int) -> float:
+        return 1 / 3 if sign == UPPER else 0.0
+
+
+@DISTRIBUTIONS.define("poisson")
+def poisson(*, rate: Annotated[Scale, between(high=1e9)]) -> Distribution:
+    """Counts with mean and variance equal to rate."""
+    return Distribution(Poisson(snapped(rate)))

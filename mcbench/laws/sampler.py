@@ -1,0 +1,63 @@
+"""How a law is drawn. Each sampler compiles to one C function that fills a buffer, and every kernel calls that."""
+
+from typing import Any, NamedTuple
+
+from numba import types
+
+from mcbench.core.jit import address, inline
+from mcbench.core.lanes import WIDTH, Lanes, Mask, count
+from mcbench.core.arrays import Floats
+from mcbench.core.memory import POINTER, Pointer, Rows, advance, as_pointer, as_rows, call_address
+from mcbench.core.memory import compress, local_rows
+from mcbench.core.rule import Rule, pack, unpack
+from mcbench.core.streams import STREAM_ROWS, Stream, copy_stream
+
+RULE: Any = None  # bound for each compiled copy of a kernel
+BLOCK_ROWS = 64  # 16 KB, so a block stays in the first-level cache
+BUFFER_ROWS = BLOCK_ROWS + 1  # a rejection sampler may overshoot by less than a row
+
+_FILL_SIGNATURE = types.void(POINTER, POINTER, POINTER, types.intp)
+
+
+class Compiled(NamedTuple):
+    address: int
+    fields: Floats
+
+
+class Sampler(Rule):
+    def draw(self, stream: Stream) -> Lanes:
+        raise NotImplementedError
+
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        for row in range(rows):
+            out[row] = self.draw(stream)
+
+
+class RejectionSampler(Sampler):
+    def propose(self, stream: Stream) -> tuple[Lanes, Mask]:
+        raise NotImplementedError
+
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        # All lanes draw from one law, so accepted values may go to any lane and none waits for a retry.
+        filled = 0
+        while filled < rows * WIDTH:
+            values, accepted = self.propose(stream)
+            compress(advance(as_pointer(out), filled), values, accepted)
+            filled += count(accepted)
+
+
+def compiled(sampler: Sampler) -> Compiled:
+    return Compiled(address(_fill, _FILL_SIGNATURE, type(sampler)), pack(sampler))
+
+
+@inline
+def fill(function: int, fields: Floats, stream: Stream, out: Rows, rows: int) -> None:
+    """Draw `rows` rows with a `Compiled` sampler. A shorter fill gives the first rows of a longer one."""
+    call_address(function, as_pointer(fields), as_pointer(stream), as_pointer(out), rows)
+
+
+def _fill(fields: Pointer, state: Pointer, out: Pointer, rows: int) -> None:
+    stream = local_rows(STREAM_ROWS)
+    copy_stream(stream, as_rows(state))
+    unpack(RULE, fields).fill(stream, as_rows(out), rows)
+    copy_stream(as_rows(state), stream)
