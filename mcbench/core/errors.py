@@ -16,6 +16,10 @@ class InputError(ValueError):
         return InputError, (self.problem, self.field, self.file)
 
 
+class RunError(RuntimeError):
+    """Something outside the input stops a run: a full disk, a folder in use, a cluster that does not answer."""
+
+
 class NotApplicable(Exception):
     """A hypothesis of a bound fails. The message says which."""
 

@@ -2,9 +2,12 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
@@ -88,6 +91,22 @@ OpenProbability = Annotated[Positive, AfterValidator(_below_one)]
 Whole = Annotated[int, PlainValidator(_whole), WHOLE]
 Reals = Annotated[list[Real], UNSWEPT]
 Word = BeforeValidator(spelled)
+
+
+_folder = ContextVar("folder", default=Path())
+
+
+@contextmanager
+def relative_to(folder: Path) -> Iterator[None]:
+    """Inside, a `File` field is found from `folder`."""
+    token = _folder.set(folder)
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
+File = Annotated[Path, AfterValidator(lambda path: _folder.get() / path.expanduser())]
 
 
 def show(value: Any) -> str:

@@ -32,7 +32,7 @@ def _source_digest() -> str:
     return digest.hexdigest()[:16]
 
 
-_DIGEST_AT_IMPORT = _source_digest()
+SOURCE_DIGEST = _source_digest()  # as imported
 
 
 def inline(function: Function) -> Function:
@@ -53,7 +53,7 @@ def kernel(template: Callable[..., Any], *arguments: Any, rule: type | None = No
     return _compile(template, rule, build)(*arguments)
 
 
-def address(template: Callable[..., Any], signature: Any, rule: type) -> int:
+def address(template: Callable[..., Any], signature: Any, rule: type | None = None) -> int:
     """Compile `template` as a C function, which any kernel can call without being compiled for `rule`."""
 
     def build(function: FunctionType, cache: bool) -> Any:
@@ -74,14 +74,14 @@ def _named_copy(template: FunctionType, rule: type | None) -> FunctionType:
     """Numba names a cache file after the function and misses edits to its callees, so the name carries them all."""
     copy = FunctionType(template.__code__, {**template.__globals__, "RULE": rule}, template.__name__)
     rule_name = f"{rule.__module__}.{rule.__qualname__}".replace(".", "_") if rule else ""
-    copy.__qualname__ = f"{template.__name__}_{rule_name}_{_DIGEST_AT_IMPORT}"
+    copy.__qualname__ = f"{template.__name__}_{rule_name}_{SOURCE_DIGEST}"
     return copy
 
 
 def _build_cached(function: FunctionType, rule: type | None, build: Callable[[FunctionType, bool], Any]) -> Any:
     # The digest vouches only for our own source, and only if that has not been edited since it was imported.
     is_ours = rule is None or rule.__module__.startswith("mcbench.")
-    if is_ours and _source_digest() == _DIGEST_AT_IMPORT:
+    if is_ours and _source_digest() == SOURCE_DIGEST:
         # Numba raises RuntimeError when it finds no writable folder, and the others on a damaged cache file.
         with contextlib.suppress(RuntimeError, OSError, EOFError, pickle.UnpicklingError):
             return build(function, True)

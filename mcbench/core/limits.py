@@ -7,6 +7,7 @@ HORIZON = 10**15  # pull counts stay exact in float64
 ARMS = 10_000
 CHECKPOINTS = 10_000
 REPLICATES = 10**13
+TRAJECTORIES = 2 * 10**9  # histogram counts are 32-bit
 ATOMS = 5_000_000
 MOMENT_ORDER = 20
 MAGNITUDE = 1e150  # squares stay finite

@@ -49,6 +49,12 @@ def to_float(words: Words) -> Lanes:
 
 
 @inline
+def to_words(whole: Lanes) -> Words:
+    """The inverse of `to_float`."""
+    return bits_of(whole + 2.0**52) & _FRACTION_MASK
+
+
+@inline
 def fraction(words: Words) -> Lanes:
     """1 plus the top 52 bits read as a binary fraction: in [1, 2)."""
     return from_bits((words >> 12) | _ONE_BITS)

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcbench.core.jit import inline
-from mcbench.core.lanes import WIDTH, Words, bits_of, from_bits, funnel_left, lane_numbers
+from mcbench.core.lanes import WIDTH, Mask, Words, bits_of, from_bits, funnel_left, lane_numbers
+from mcbench.core.maths import to_words
 from mcbench.core.memory import Rows
 
+STREAM_VERSION = 1  # raised whenever a release changes the numbers that a seed gives
 STREAM_ROWS = 4
 
 Key: TypeAlias = NDArray[np.uint64]
@@ -30,15 +32,30 @@ def stream_key(seed: int, *subject: Any) -> Key:
 
 
 @inline
+def groups_for(replicates: int) -> int:
+    return (replicates + WIDTH - 1) // WIDTH
+
+
+@inline
+def live_lanes(group: int, replicates: int) -> Mask:
+    """The last group is drawn whole and then masked, so a replicate does not depend on how many there are."""
+    return lane_numbers() < replicates - group * WIDTH
+
+
+@inline
+def hashed(key: Words, counter: Words) -> Words:
+    """The output of SplitMix64, started at `key`, after `counter` steps: a bijection of the counter."""
+    word = counter * _GOLDEN + key
+    word = (word ^ (word >> 30)) * _MIXERS[0]
+    word = (word ^ (word >> 27)) * _MIXERS[1]
+    return word ^ (word >> 31)
+
+
+@inline
 def seed_stream(stream: Stream, key: Key, group: int) -> None:
-    """Each state word is SplitMix64, started at one key word, at the replicate's number: a bijection of it."""
-    replicate = (bits_of(lane_numbers() + 2.0**52) & (WIDTH - 1)) + group * WIDTH
-    step = replicate * _GOLDEN
+    replicate = to_words(lane_numbers()) + group * WIDTH
     for row in range(STREAM_ROWS):
-        word = step + key[row]
-        word = (word ^ (word >> 30)) * _MIXERS[0]
-        word = (word ^ (word >> 27)) * _MIXERS[1]
-        stream[row] = from_bits(word ^ (word >> 31))
+        stream[row] = from_bits(hashed(key[row], replicate))
 
 
 @inline

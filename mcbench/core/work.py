@@ -1,7 +1,9 @@
 """The unit of work: a job is simulated in chunks, and each chunk returns a tally that merges with the others."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,20 @@ class Tally:
         )
 
 
-class Simulation:
+class Runnable:
     """Must pickle, and must give the same bits wherever it runs."""
+
+    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
+        """Tally `replicates` replicates, starting at a group of lanes. Gives up soon after `halt[0]` is set."""
+        raise NotImplementedError
+
+    def summarise(self, tally: Tally) -> Any:
+        """What the tables need from the whole tally, so that the rest can be freed."""
+        raise NotImplementedError
+
+
+class Simulation(Runnable):
+    """Cheap to make, so that a whole sweep can be checked and costed before it starts."""
 
     @property
     def identity(self) -> tuple[Any, ...]:
@@ -40,36 +54,36 @@ class Simulation:
         """The modelled cost of one replicate. It sets the chunk size, so it never comes from a clock."""
         raise NotImplementedError
 
-    def prepared(self) -> "Simulation":
+    def prepared(self) -> Runnable:
         """With the tables that it draws from. They are built once, just before use, and sent to every worker."""
         return self
 
-    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
-        """Tally `replicates` replicates, starting at a group of lanes. Gives up soon after `halt[0]` is set."""
-        raise NotImplementedError
 
-    def summarise(self, tally: Tally) -> Any:
-        """What the tables need from the whole tally, so that the rest can be freed."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     simulation: Simulation
     replicates: int
     group_size: int
 
-    @property
+    @cached_property
+    def key(self) -> str:
+        parts = (part.tobytes() if isinstance(part, np.ndarray) else part for part in self.simulation.identity)
+        return hashlib.sha256(repr((type(self.simulation).__name__, self.chunk_size, *parts)).encode()).hexdigest()
+
+    @cached_property
+    def _nanoseconds(self) -> float:
+        return self.simulation.nanoseconds
+
+    @cached_property
     def chunk_size(self) -> int:
-        groups = int(CHUNK_NANOSECONDS / (self.simulation.nanoseconds * self.group_size))
+        groups = int(CHUNK_NANOSECONDS / (self._nanoseconds * self.group_size))
         return self.group_size * 2 ** (max(groups, 1).bit_length() - 1)
 
-    @property
-    def seconds(self) -> float:
-        return self.simulation.nanoseconds * max(self.replicates, self.group_size) / 1e9
+    def seconds(self, replicates: int) -> float:
+        """Modelled, on one core. Groups are always drawn whole."""
+        return self._nanoseconds * -(-replicates // self.group_size) * self.group_size / 1e9
 
-    def chunks(self, done: int = 0) -> Iterator[tuple[int, int]]:
-        """The first group and the number of replicates of each chunk after the first `done` replicates."""
-        size = self.chunk_size
-        for first in range(done, self.replicates, size):
-            yield first // self.group_size, min(size, self.replicates - first)
+    def chunks(self, done: int) -> Iterator[tuple[int, int]]:
+        """The first replicate and the size of each chunk after the first `done` replicates."""
+        for first in range(done, self.replicates, self.chunk_size):
+            yield first, min(self.chunk_size, self.replicates - first)

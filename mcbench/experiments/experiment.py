@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
 from mcbench.core import limits
-from mcbench.core.fields import Fields, Whole, between
+from mcbench.core.fields import Fields, Whole, Word, between
 from mcbench.core.work import Simulation
 from mcbench.experiments.findings import Findings
 
@@ -15,7 +15,7 @@ SampleSize = Annotated[Whole, between(1, limits.SAMPLE_SIZE)]
 class Scenario(Fields):
     """The fields that all kinds share. A field typed `Any` holds a sweep, which the experiment checks point by point."""
 
-    kind: str
+    kind: Annotated[str, Word]
     title: str = ""
     description: str = ""
     seed: Annotated[Whole, between(0, 2**64)] = 0
@@ -27,10 +27,13 @@ class Experiment:
 
     fields: ClassVar[type[Scenario]]
     starter: ClassVar[str]  # a commented scenario for `mcbench init`
+    subject: ClassVar[tuple[str, ...]]  # the columns that name what one line of the summary is about
+    axes: ClassVar[tuple[str, ...]]  # the columns along which the summary says where a bound is tight
 
     simulations: Sequence[Simulation]
     cells: int
     comparisons: int  # how many estimated quantities may be set against a bound
+    identity = ""  # whatever changes the tables and is neither in the scenario's text nor in a simulation
 
     def __init__(self, scenario: Any) -> None:
         raise NotImplementedError

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
-from mcbench.core.lanes import WIDTH, Lanes, Mask, lane_numbers, lanes, maximum
+from mcbench.core.lanes import Lanes, lanes, maximum
 from mcbench.core.memory import aligned_rows, as_pointer, as_rows, is_raised
 from mcbench.core.streams import Stream
 from mcbench.laws.sampler import BLOCK_ROWS, BUFFER_ROWS, Compiled, Sampler, compiled, fill
@@ -39,17 +39,6 @@ def draw_sum(source: tuple[int, Floats, Floats, Floats], stream: Stream, draws: 
             total += block[row]
             largest = maximum(largest, block[row])
     return total, largest
-
-
-@inline
-def groups_for(replicates: int) -> int:
-    return (replicates + WIDTH - 1) // WIDTH
-
-
-@inline
-def live_lanes(group: int, replicates: int) -> Mask:
-    """The last group is drawn whole and then masked, so a replicate does not depend on how many there are."""
-    return lane_numbers() < replicates - group * WIDTH
 
 
 def fold_lanes(rows: Floats) -> Floats:

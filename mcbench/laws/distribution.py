@@ -10,6 +10,7 @@ from mcbench.core.catalogue import Catalogue, Choice
 from mcbench.core.errors import located
 from mcbench.laws.law import End, Law
 
+# The optional fact `with_mean` gives the options that make a mean, so that arms can be listed by their means.
 DISTRIBUTIONS = Catalogue("distribution", "mcbench.laws.families")
 
 
@@ -58,12 +59,15 @@ class Distribution:
     def standard(self, value: Fraction) -> Fraction:
         return (value - self.shift) / self.scale
 
+    @cached_property
+    def numbers(self) -> dict[str, float]:
+        """Its numeric parameters."""
+        return {name: float(value) for name, value in self.choice.options.items() if isinstance(value, Fraction)}
+
     @property
     def columns(self) -> dict[str, Any]:
         """What names it in a table of results."""
-        options = self.choice.options.items()
-        numbers = {name: float(value) for name, value in options if isinstance(value, Fraction | int | float)}
-        return {"distribution": self.name, "distribution_label": self.label, **numbers}
+        return {"distribution": self.name, "distribution_label": self.label, **self.numbers}
 
 
 def build(choice: Choice) -> Distribution:

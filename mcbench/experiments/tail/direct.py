@@ -11,9 +11,9 @@ from mcbench.core.arrays import Floats, Integers
 from mcbench.core.jit import kernel
 from mcbench.core.lanes import count, where
 from mcbench.core.memory import local_rows
-from mcbench.core.streams import STREAM_ROWS, Key, seed_stream, stream_key
+from mcbench.core.streams import STREAM_ROWS, Key, groups_for, live_lanes, seed_stream, stream_key
 from mcbench.core.work import Simulation, Tally
-from mcbench.experiments.sums import draw_block, groups_for, live_lanes, source
+from mcbench.experiments.sums import draw_block, source
 from mcbench.experiments.tail.cell import Cell, Estimate, float_threshold
 from mcbench.laws.law import LOWER, UPPER
 from mcbench.laws.sampler import BLOCK_ROWS, Sampler

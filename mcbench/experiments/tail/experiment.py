@@ -91,6 +91,7 @@ def _events(scenario: TailScenario) -> list[Event]:
 
 class TailExperiment(Experiment):
     fields, starter = TailScenario, STARTER
+    subject, axes = ("distribution_label", "side"), ("n", "eps")
 
     def __init__(self, scenario: TailScenario) -> None:
         self.scenario = scenario

@@ -12,8 +12,8 @@ from mcbench.core.lanes import Lanes, fma, lanes, maximum, minimum, where
 from mcbench.core.maths import exp, log1p
 from mcbench.core.memory import aligned_rows, as_pointer, as_rows, local_rows
 from mcbench.core.rule import Rule, pack, unpack
-from mcbench.core.streams import STREAM_ROWS, Key, seed_stream
-from mcbench.experiments.sums import draw_sum, fold_lanes, groups_for, live_lanes, source
+from mcbench.core.streams import STREAM_ROWS, Key, groups_for, live_lanes, seed_stream
+from mcbench.experiments.sums import draw_sum, fold_lanes, source
 from mcbench.experiments.tail.cell import float_threshold
 from mcbench.laws.law import Sum
 from mcbench.laws.sampler import Sampler

@@ -70,7 +70,7 @@ def coin(p: Fraction) -> Coin:
     return Coin((0, 1), (p.denominator - p.numerator, p.numerator), high=Fraction(1))
 
 
-@DISTRIBUTIONS.define("bernoulli")
+@DISTRIBUTIONS.define("bernoulli", with_mean=lambda mean: {"p": mean})
 def bernoulli(*, p: Probability) -> Distribution:
     """1 with probability p, else 0."""
     if p in (0, 1):

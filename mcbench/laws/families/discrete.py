@@ -18,7 +18,7 @@ from mcbench.laws.nodes import Nodes
 from mcbench.laws.sampler import Sampler
 from mcbench.laws.special import log_sum
 
-_FINEST_LATTICE = 2**52
+_FINEST_LATTICE = 10**100
 _LONGEST_TRANSFORM = 2**22
 
 
@@ -54,6 +54,10 @@ class Atoms(Law):
         return np.array(self.values, dtype=float)
 
     @cached_property
+    def _points_from_top(self) -> Floats:
+        return np.array([value - self.values[-1] for value in self.values], dtype=float)
+
+    @cached_property
     def _log_masses(self) -> Floats:
         total = sum(self.weights)
         return np.array([_log_share(weight, total) for weight in self.weights])
@@ -62,8 +66,9 @@ class Atoms(Law):
         return self.nodes(0.0).sampler(0.0)
 
     def nodes(self, lam: float) -> Nodes:
-        origin = self.values[-1] if lam > 0 else 0
-        return Nodes(self._points - origin, self._log_masses, Fraction(origin))
+        if lam > 0:
+            return Nodes(self._points_from_top, self._log_masses, Fraction(self.values[-1]))
+        return Nodes(self._points, self._log_masses)
 
     def end(self, sign: int) -> End:
         return Fraction(self.values[-1 if sign == UPPER else 0])
@@ -101,11 +106,10 @@ def on_lattice(values: Sequence[Fraction], weights: Sequence[int], low: End, hig
     denominator = math.lcm(*{value.denominator for value in values})
     numerators = [value.numerator * (denominator // value.denominator) for value in values]
     offsets = [numerator - numerators[0] for numerator in numerators]
-    step = Fraction(math.gcd(*offsets) or denominator)
+    step = math.gcd(*offsets) or denominator
     if offsets[-1] > _FINEST_LATTICE * step:
-        step = Fraction(offsets[-1], _FINEST_LATTICE)
-    whole = tuple((2 * offset * step.denominator + step.numerator) // (2 * step.numerator) for offset in offsets)
-    scale = step / denominator
+        raise InputError("the values differ in size by more than a factor 1e100; round the smallest to 0")
+    whole, scale = tuple(offset // step for offset in offsets), Fraction(step, denominator)
     law = Atoms(whole, tuple(weights), (low - values[0]) / scale, (high - values[0]) / scale)
     return Distribution(law, values[0], scale)
 

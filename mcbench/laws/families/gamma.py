@@ -85,7 +85,7 @@ class Gamma(Density):
         return 1.0 if sign == UPPER else 0.0
 
 
-@DISTRIBUTIONS.define("exponential")
+@DISTRIBUTIONS.define("exponential", with_mean=lambda mean: {"rate": mean and 1 / mean})
 def exponential_distribution(*, rate: Scale = Fraction(1)) -> Distribution:
     """P(X > x) = exp(-rate x)."""
     return gamma(shape=Fraction(1), rate=rate)

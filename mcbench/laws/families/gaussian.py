@@ -49,7 +49,7 @@ class Normal(Law):
         return 0.0
 
 
-@DISTRIBUTIONS.define("gaussian")
+@DISTRIBUTIONS.define("gaussian", with_mean=lambda mean: {"mu": mean})
 def gaussian(*, mu: Real = Fraction(0), sigma: Scale = Fraction(1)) -> Distribution:
     """Mean mu and standard deviation sigma."""
     return Distribution(Normal(), mu, sigma)

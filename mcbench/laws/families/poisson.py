@@ -68,7 +68,7 @@ class Poisson(Law):
         return 1 / 3 if sign == UPPER else 0.0
 
 
-@DISTRIBUTIONS.define("poisson")
+@DISTRIBUTIONS.define("poisson", with_mean=lambda mean: {"rate": mean})
 def poisson(*, rate: Annotated[Scale, between(high=1e9)]) -> Distribution:
     """Counts with mean and variance equal to rate."""
     return Distribution(Poisson(snapped(rate)))

@@ -1,0 +1,111 @@
+"""A bandit instance, and what may be known about it."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from mcbench.engine.feed import Rewards
+from mcbench.laws.distribution import Distribution
+from mcbench.laws.families.gaussian import Normal
+from mcbench.laws.families.uniform import UniformSampler
+from mcbench.laws.law import LOWER, UPPER, End
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A policy sees (reward - origin) / unit."""
+
+    origin: Fraction = Fraction(0)
+    unit: Fraction = Fraction(1)
+
+    def seen(self, reward: End) -> End:
+        return (reward - self.origin) / self.unit
+
+
+@dataclass(frozen=True, eq=False)
+class Arms:
+    """With a `prior`, each run redraws the means, and `laws` give only the family and the spread."""
+
+    laws: list[Distribution]
+    prior: Distribution | None = None
+    columns: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.laws)
+
+    @cached_property
+    def distinct(self) -> list[Distribution]:
+        return list({law.identity: law for law in self.laws}.values())
+
+    @cached_property
+    def identity(self) -> str:
+        return " ".join(law.identity for law in [*self.laws, *filter(None, [self.prior])])
+
+    @cached_property
+    def best_mean(self) -> Fraction:
+        return max(law.mean for law in self.distinct)
+
+    @cached_property
+    def gaps(self) -> list[Fraction]:
+        return [self.best_mean - law.mean for law in self.laws]
+
+    @cached_property
+    def least_gap(self) -> Fraction:
+        """0 if every arm is best."""
+        return min(filter(None, self.gaps), default=Fraction(0))
+
+    @cached_property
+    def range(self) -> tuple[End, End]:
+        """One range common to all arms, which tells a policy nothing about which is best."""
+        return min(law.low for law in self.distinct), max(law.high for law in self.distinct)
+
+    @property
+    def are_bounded(self) -> bool:
+        return all(map(math.isfinite, self.range))
+
+    @cached_property
+    def are_gaussian(self) -> bool:
+        return all(isinstance(law.law, Normal) for law in self.distinct)
+
+    @cached_property
+    def sigma(self) -> Fraction | None:
+        """The largest Gaussian sigma, or half the common range of the other arms; None if one of those has none."""
+        scales: list[End] = [law.scale for law in self.distinct if isinstance(law.law, Normal)]
+        if others := [law for law in self.distinct if not isinstance(law.law, Normal)]:
+            scales.append((max(law.high for law in others) - min(law.low for law in others)) / 2)
+        return Fraction(max(scales) or 1) if math.isfinite(max(scales)) else None
+
+    def have_scale(self, sigma: Fraction) -> bool:
+        """Whether every arm is sub-Gaussian with scale `sigma`."""
+        if self.sigma is None or sigma >= self.sigma:
+            return self.sigma is not None
+        return self.prior is None and all(law.proxy <= float(sigma) ** 2 for law in self.distinct)
+
+    def unit_frame(self, rescale: bool) -> Frame:
+        low, high = self.range
+        if not rescale or not self.are_bounded or self.lie_in_unit(Frame()):
+            return Frame()
+        return Frame(Fraction(low), Fraction(high - low or 1))
+
+    def lie_in_unit(self, frame: Frame) -> bool:
+        return frame.seen(self.range[0]) >= 0 and frame.seen(self.range[1]) <= 1
+
+    def are_coins(self, frame: Frame) -> bool:
+        def is_coin(arm: Distribution) -> bool:
+            ends = [arm.law.end(sign) for sign in (LOWER, UPPER)]
+            seen = {frame.seen(arm.shift + arm.scale * end) for end in ends}
+            return arm.law.is_lattice and ends[1] - ends[0] <= 1 and seen <= {0, 1}
+
+        return all(map(is_coin, self.distinct))
+
+    def rewards(self, frame: Frame) -> tuple[Rewards, list[float]]:
+        """How to draw what a policy sees, and each arm's location."""
+        if self.are_coins(frame):
+            rewards = Rewards([UniformSampler()], [1.0], [0] * len(self), are_coins=True)
+            return rewards, [float(frame.seen(law.mean)) for law in self.laws]
+        sources = {noise: place for place, noise in enumerate(dict.fromkeys((a.law, a.scale) for a in self.distinct))}
+        samplers, scales = [law.sampler() for law, _ in sources], [float(scale / frame.unit) for _, scale in sources]
+        rewards = Rewards(samplers, scales, [sources[arm.law, arm.scale] for arm in self.laws], are_coins=False)
+        return rewards, [float(frame.seen(law.shift)) for law in self.laws]

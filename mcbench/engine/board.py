@@ -1,0 +1,131 @@
+"""The state of one group of trajectories: for each arm a block of rows, with one trajectory in each lane."""
+
+from typing import Any, NamedTuple
+
+from mcbench.core.jit import inline
+from mcbench.core.lanes import WIDTH, Lanes, fma, lane_numbers, lanes, maximum, where
+from mcbench.core.memory import Rows, advance, as_pointer, gather, scatter
+from mcbench.core.streams import STREAM_ROWS, Stream
+
+# Rows of an arm. LOCATION turns noise into its reward; a policy caches up to four terms of its index.
+LOCATION, GAP, PULLS, TOTAL, SQUARES, TERMS = range(6)
+ARM_ROWS = TERMS + 4
+
+# Rows shared by the arms, which come first. A policy may keep four rows of its own.
+REWARD_STREAM, POLICY_STREAM = 0, STREAM_ROWS
+TIE_KEY, BEST_MEAN, MEMORY = range(2 * STREAM_ROWS, 2 * STREAM_ROWS + 3)
+SHARED_ROWS = MEMORY + 4
+
+_FEW_ARMS = 12  # up to here, blending every arm beats addressing each lane's own
+
+
+class Board(NamedTuple):
+    rows: Rows
+    arms: int
+
+
+class Arm(NamedTuple):
+    pulls: Lanes
+    total: Lanes
+    squares: Lanes
+
+
+@inline
+def board_rows(arms: int) -> int:
+    return SHARED_ROWS + arms * ARM_ROWS
+
+
+@inline
+def arm_rows(board: Board, arm: int) -> Rows:
+    return board.rows + board_rows(arm)
+
+
+@inline
+def policy_stream(board: Board) -> Stream:
+    return board.rows + POLICY_STREAM
+
+
+@inline
+def mean_of(arm: Arm) -> Lanes:
+    """From the sum and the count, so that arms with the same history tie exactly."""
+    return arm.total / arm.pulls
+
+
+@inline
+def variance_of(arm: Arm) -> Lanes:
+    mean = mean_of(arm)
+    return maximum(arm.squares / arm.pulls - mean * mean, 0.0)
+
+
+@inline
+def _offsets(chosen: Lanes) -> Lanes:
+    return fma(chosen, ARM_ROWS * WIDTH, lane_numbers() + SHARED_ROWS * WIDTH)
+
+
+@inline
+def fetch_row(board: Board, chosen: Lanes, row: int) -> Lanes:
+    """One row of each lane's chosen arm."""
+    if board.arms > _FEW_ARMS:
+        return gather(as_pointer(board.rows + row), _offsets(chosen))
+    value, number = arm_rows(board, 0)[row], lanes(0.0)
+    for arm in range(1, board.arms):
+        number += 1.0
+        value = where(chosen == number, arm_rows(board, arm)[row], value)
+    return value
+
+
+@inline
+def fetch(board: Board, chosen: Lanes) -> tuple[Arm, Lanes]:
+    """Each lane's chosen arm, and its location. LLVM drops the loads that the caller does not use."""
+    if board.arms > _FEW_ARMS:
+        start, offsets = as_pointer(board.rows), _offsets(chosen)
+        pulls, total = gather(advance(start, PULLS * WIDTH), offsets), gather(advance(start, TOTAL * WIDTH), offsets)
+        return Arm(pulls, total, gather(advance(start, SQUARES * WIDTH), offsets)), gather(start, offsets)
+    rows, number = arm_rows(board, 0), lanes(0.0)
+    pulls, total, squares, location = rows[PULLS], rows[TOTAL], rows[SQUARES], rows[LOCATION]
+    for arm in range(1, board.arms):
+        rows, number = arm_rows(board, arm), number + 1.0
+        is_chosen = chosen == number
+        pulls, total = where(is_chosen, rows[PULLS], pulls), where(is_chosen, rows[TOTAL], total)
+        squares, location = where(is_chosen, rows[SQUARES], squares), where(is_chosen, rows[LOCATION], location)
+    return Arm(pulls, total, squares), location
+
+
+@inline
+def put(board: Board, chosen: Lanes, first_row: int, values: tuple[Lanes, ...]) -> None:
+    """Write consecutive rows of each lane's chosen arm."""
+    if board.arms > _FEW_ARMS:
+        offsets = _offsets(chosen)
+        for place in range(len(values)):
+            scatter(as_pointer(board.rows + (first_row + place)), offsets, values[place])
+        return
+    number = lanes(0.0)
+    for arm in range(board.arms):
+        rows, is_chosen = arm_rows(board, arm) + first_row, chosen == number
+        for place in range(len(values)):
+            rows[place] = where(is_chosen, values[place], rows[place])
+        number += 1.0
+
+
+@inline
+def share_terms(board: Board, arm: Arm, terms: tuple[Lanes, ...]) -> None:
+    """Give `terms` to every arm that has the same history as `arm`."""
+    for other in range(board.arms):
+        rows = arm_rows(board, other)
+        is_alike = (rows[PULLS] == arm.pulls) & (rows[TOTAL] == arm.total)
+        for place in range(len(terms)):
+            rows[TERMS + place] = where(is_alike, terms[place], rows[TERMS + place])
+
+
+@inline
+def store(policy: Any, board: Board, chosen: Lanes, arm: Arm, clock: Lanes) -> None:
+    """Save the chosen arm after a pull, with its terms for the round that `clock` belongs to."""
+    terms = policy.terms(arm, clock)
+    if policy.NEEDS_VARIANCE:
+        put(board, chosen, PULLS, (arm.pulls, arm.total, arm.squares))
+    else:
+        put(board, chosen, PULLS, (arm.pulls, arm.total))
+    if policy.SHARES_TERMS:
+        share_terms(board, arm, terms)
+    else:
+        put(board, chosen, TERMS, terms)

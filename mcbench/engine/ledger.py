@@ -1,0 +1,68 @@
+"""What is recorded at each checkpoint, summed over trajectories."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcbench.core.arrays import Floats
+from mcbench.core.jit import inline
+from mcbench.core.lanes import bits_of, fma, lane_max, lane_numbers, lane_sum, lanes, maximum, minimum, where
+from mcbench.core.maths import to_float
+from mcbench.core.memory import as_pointer, local_rows
+from mcbench.engine.board import BEST_MEAN, GAP, PULLS, Board, arm_rows
+
+REGRET, REGRET_SQUARED, BEST_PULLS, REWARD, ARM_PULLS = range(5)  # columns of `sums`; one for each arm ends them
+MOST, NEGATED_LEAST = range(2)  # columns of `extremes`
+
+# A histogram bin is a float's exponent and first six fraction bits, so its middle is within 0.8% of all it holds.
+_DROPPED_BITS = 46
+
+
+class Ledger(NamedTuple):
+    sums: Floats
+    extremes: Floats
+    histogram: NDArray[np.int32]
+    first_bin: int  # it holds all that is smaller too, and the last holds all that is larger
+
+
+def bin_of(regret: float) -> int:
+    return int(np.float64(regret).view(np.int64)) >> _DROPPED_BITS
+
+
+def open_ledger(checkpoints: int, arms: int, bins: range) -> Ledger:
+    sums, extremes = np.zeros((checkpoints, ARM_PULLS + arms)), np.full((checkpoints, 2), -np.inf)
+    return Ledger(sums, extremes, np.zeros((checkpoints, len(bins)), dtype=np.int32), bins.start)
+
+
+def quantiles(histogram: NDArray[np.int32], bins: range, extremes: Floats, levels: list[float]) -> list[Floats]:
+    """For each level, the middle of the bin that holds that quantile, narrowed to the range that was seen."""
+    edges = (np.arange(bins.start, bins.stop + 1) << _DROPPED_BITS).view(np.float64)
+    lows, highs = np.concatenate([[0.0], edges[1:-1]]), np.concatenate([[0.0], edges[2:-1], [np.inf]])
+    below = np.cumsum(histogram, axis=1, dtype=np.int32)
+    seen = -extremes[:, NEGATED_LEAST], extremes[:, MOST]
+    places = ((below >= max(math.ceil(level * below[0, -1]), 1)).argmax(axis=1) for level in levels)
+    return [(np.clip(lows[place], *seen) + np.clip(highs[place], *seen)) / 2 for place in places]
+
+
+@inline
+def record(ledger: Ledger, checkpoint: int, board: Board, done: int, trajectories: int) -> None:
+    sums, extremes, live = ledger.sums[checkpoint], ledger.extremes[checkpoint], lane_numbers() < trajectories
+    regret, best_pulls = lanes(0.0), lanes(0.0)
+    for arm in range(board.arms):
+        rows = arm_rows(board, arm)
+        pulls = where(live, rows[PULLS], 0.0)
+        regret = fma(rows[GAP], pulls, regret)
+        best_pulls += where(rows[GAP] == 0.0, pulls, 0.0)
+        sums[ARM_PULLS + arm] += lane_sum(pulls)
+    sums[REGRET] += lane_sum(regret)
+    sums[REGRET_SQUARED] += lane_sum(regret * regret)
+    sums[BEST_PULLS] += lane_sum(best_pulls)
+    sums[REWARD] += lane_sum(where(live, board.rows[BEST_MEAN] * done - regret, 0.0))
+    extremes[MOST] = max(extremes[MOST], lane_max(regret))
+    extremes[NEGATED_LEAST] = max(extremes[NEGATED_LEAST], lane_max(where(live, -regret, -math.inf)))
+    bins, counts = local_rows(1), ledger.histogram[checkpoint]
+    bins[0] = minimum(maximum(to_float(bits_of(regret) >> _DROPPED_BITS) - ledger.first_bin, 0.0), len(counts) - 1)
+    for lane in range(trajectories):
+        counts[np.uint32(as_pointer(bins)[lane])] += 1

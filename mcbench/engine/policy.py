@@ -1,0 +1,48 @@
+"""The rule that a policy supplies. Every value holds one trajectory in each lane."""
+
+from typing import Any, ClassVar
+
+from mcbench.core.lanes import Lanes, fma
+from mcbench.core.memory import Rows, local_rows
+from mcbench.core.rule import Rule
+from mcbench.core.streams import Stream
+from mcbench.engine.board import Arm, Board
+from mcbench.engine.choosers import scan
+from mcbench.engine.leaping import Sums, leap_with_leader
+
+
+class Policy(Rule):
+    """An index splits into a `clock` for each round, `terms` cached at each pull, and a `score` that joins them.
+
+    `done` counts the rounds completed.
+    """
+
+    TRIES_EACH_ARM: ClassVar[bool] = True  # in order, before `choose` is asked
+    NEEDS_VARIANCE: ClassVar[bool] = False
+    SHARES_TERMS: ClassVar[bool] = False  # for terms that depend on the clock, so that alike arms still tie
+
+    def clock(self, done: Lanes) -> Lanes:
+        return done
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        raise NotImplementedError
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        """`level` is what `choose` passes to `scan`: by default, the clock."""
+        return fma(terms[1], level, terms[0])
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        return scan(self, board, clock, done)
+
+    def observe(self, reward: Lanes, stream: Stream) -> Lanes:
+        return reward
+
+    def index(self, arm: Arm, clock: Lanes) -> Lanes:
+        rows, terms = local_rows(4), self.terms(arm, clock)
+        for place in range(len(terms)):
+            rows[place] = terms[place]
+        return self.score(rows, clock)
+
+    def leap(self, board: Board, sums: Sums, start: int, stop: int) -> None:
+        """Go from `start` rounds to `stop` without playing each one, and with the same law."""
+        leap_with_leader(self, board, sums, start, stop)

@@ -1,0 +1,5 @@
+"""The regret of bandit policies."""
+
+from mcbench.experiments.bandit.experiment import BanditExperiment as EXPERIMENT
+
+__all__ = ["EXPERIMENT"]

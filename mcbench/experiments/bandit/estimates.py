@@ -1,0 +1,99 @@
+"""Estimates of regret, with intervals that allow for unlucky runs that the sample missed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcbench.bounds.verdicts import Truth
+from mcbench.core.arrays import Floats
+from mcbench.core.intervals import ALPHA, mean_interval
+from mcbench.engine import ledger
+from mcbench.experiments.bandit.cell import Cell
+from mcbench.experiments.bandit.trajectories import QUANTILES, Summary
+from mcbench.experiments.findings import log_of
+
+
+@dataclass(frozen=True)
+class Regret:
+    cell: Cell
+    summary: Summary
+    replicates: int
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.clip(self.summary.means[:, ledger.REGRET], self.summary.least, self.summary.most)
+
+    @cached_property
+    def variance(self) -> Floats:
+        # The cap makes it exactly 0 where every run had the same regret.
+        most = (self.summary.most - self.mean) * (self.mean - self.summary.least)
+        return np.clip(self.summary.means[:, ledger.REGRET_SQUARED] - self.mean**2, 0, most)
+
+    @cached_property
+    def exact(self) -> Floats:
+        return self.cell.exact_regret()
+
+    @property
+    def pulls(self) -> Floats:
+        return self.summary.means[:, ledger.ARM_PULLS :]
+
+    @cached_property
+    def _support(self) -> tuple[Floats, Floats]:
+        """The least regret possible, and the regret to allow for in a run that the sample missed."""
+        cell, seen = self.cell, self.summary.most
+        rounds, floor = cell.scripted_regret()
+        if np.isinf(cell.largest_gap):
+            ceiling = seen * (2 + np.log(cell.checkpoints))
+        else:
+            ceiling = np.maximum(floor + cell.largest_gap * (cell.checkpoints - rounds), seen)
+        if cell.setup.recovers and np.isfinite(cell.largest_gap):
+            # The regret of such policies has a tail no heavier than 1/x, whose mean beyond x is x ln(ceiling / x).
+            start = np.maximum(np.minimum(seen + cell.largest_gap, ceiling), 1e-300)
+            ceiling = np.minimum(start * (1 + log_of(np.maximum(ceiling / start, 1))), ceiling)
+        return np.minimum(floor, self.summary.least), ceiling
+
+    def interval(self, alpha: float) -> tuple[Floats, Floats]:
+        seen = self.summary.least, self.summary.most
+        return mean_interval(self.replicates, self.mean, self.variance, alpha, support=self._support, seen=seen)
+
+    @cached_property
+    def usual_interval(self) -> tuple[Floats, Floats]:
+        return self.interval(ALPHA)
+
+    def truth(self, guard_alpha: float) -> Truth:
+        ends = [(log_of(low), log_of(high)) for low, high in (self.usual_interval, self.interval(guard_alpha))]
+        return Truth(log_of(self.mean), ends[0], ends[1], log_of(self.exact))
+
+    def pulls_truth(self, arms: list[int], guard_alpha: float) -> Truth:
+        """Flattened arm by arm. No arm's pulls pass the regret over its gap, which limits their range and spread."""
+        gaps = np.array([self.cell.arms.gaps[arm] for arm in arms], dtype=float)[:, None]
+        mean, most = self.pulls.T[arms], np.minimum(self.summary.most / gaps, self.cell.checkpoints)
+        most = np.maximum(most, mean)
+        variance = self.variance / gaps**2 if len(arms) == 1 else mean * (most - mean)
+        least = self.summary.least / gaps if len(arms) == 1 else np.zeros_like(mean)
+        support = self._support[0] / gaps * (len(arms) == 1), np.maximum(self._support[1] / gaps, most)
+        ends = [
+            mean_interval(self.replicates, mean, variance, alpha, support=support, seen=(least, most))
+            for alpha in (ALPHA, guard_alpha)
+        ]
+        usual, guard = ((log_of(low).ravel(), log_of(high).ravel()) for low, high in ends)
+        return Truth(log_of(mean).ravel(), usual, guard, np.full(mean.size, np.nan))
+
+    def columns(self) -> dict[str, Any]:
+        t, means = self.cell.checkpoints, self.summary.means
+        deviation = np.sqrt(self.variance * self.replicates / (self.replicates - 1))
+        return {
+            "replicates": np.full(len(t), self.replicates),
+            "regret": self.mean,
+            "regret_se": deviation / np.sqrt(self.replicates),
+            "regret_low": self.usual_interval[0],
+            "regret_high": self.usual_interval[1],
+            "regret_sd": deviation,
+            **dict(zip(QUANTILES, self.summary.quantiles, strict=True)),
+            "regret_exact": self.exact,
+            "pulls": np.fromiter(self.pulls, dtype=object),
+            "best_share": means[:, ledger.BEST_PULLS] / t,
+            "reward": means[:, ledger.REWARD] / t,
+        }

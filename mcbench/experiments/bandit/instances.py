@@ -1,0 +1,148 @@
+"""The `arms` field of a scenario."""
+
+import itertools
+import math
+from fractions import Fraction
+from typing import Annotated, Any
+
+from mcbench.core import limits
+from mcbench.core.catalogue import Choice, Definition, tables_of
+from mcbench.core.errors import InputError, located, suggest
+from mcbench.core.fields import Fields, Real, Reals, Whole, between, show
+from mcbench.core.sweep import limit_cells, sweep
+from mcbench.engine.arms import Arms
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, build, distributions
+
+_SHAPES = ("means", "gap", "prior")
+
+
+class Layout(Fields):
+    means: Reals | None = None
+    best: Real | None = None
+    gap: Annotated[Real, between(0)] | None = None
+    count: Annotated[Whole, between(2, limits.ARMS)] | None = None
+
+    def arm_means(self, name: str) -> list[Fraction]:
+        if self.means is None:
+            best = {"gaussian": Fraction(0), "bernoulli": Fraction(1, 2)}.get(name, Fraction(1))
+            best = best if self.best is None else self.best
+            return [best] + [best - (self.gap or 0)] * ((self.count or 2) - 1)
+        if self.best is not None or self.count not in (None, len(self.means)):
+            raise InputError("`means` lists every arm; remove `best` and `count`", "means")
+        _check_count(len(self.means), "means")
+        return self.means
+
+
+def instances(specification: Any) -> list[Arms]:
+    """A table describes all the arms. A list holds one distribution for each arm, or several such tables."""
+    with located("arms"):
+        tables = tables_of(specification, "distribution")
+        if all(any(shape in table for shape in _SHAPES) for table in tables):
+            found = [arms for table in tables for arms in _family_instances(table)]
+        elif isinstance(specification, list):
+            found = _listed_instances(tables)
+        else:
+            _check_fields(DISTRIBUTIONS[tables[0]["name"]], tables[0])
+            raise InputError("say what the arms are: add means = [0.9, 0.8], or gap = 0.1, or a `prior`")
+        return list({arms.columns["arms"]: arms for arms in found}.values())
+
+
+def _check_count(count: int, field: str = "") -> None:
+    if not 2 <= count <= limits.ARMS:
+        raise InputError(f"a bandit needs from 2 to {limits.ARMS:,} arms, not {count:,}", field)
+
+
+def _check_fields(family: Definition, table: dict[str, Any]) -> None:
+    known = ["name", "prior", *Layout.model_fields, *family.options.model_fields]
+    if unknown := [field for field in table if field not in known]:
+        raise InputError(f"unknown field; {suggest(unknown[0], known)}", unknown[0])
+
+
+def _arms(laws: list[Distribution], label: str, prior: Distribution | None = None, **swept: Any) -> Arms:
+    gap = math.nan if prior else float(Arms(laws).least_gap)
+    return Arms(laws, prior, {"arms": label, "count": len(laws), "gap": gap, **swept})
+
+
+def _listed_instances(tables: list[dict[str, Any]]) -> list[Arms]:
+    _check_count(len(tables))
+    choices = [distributions(table) for table in tables]
+    limit_cells(math.prod(map(len, choices)))
+    found = []
+    for laws in itertools.product(*choices):
+        swept = {
+            f"arm{arm}_{name}": value
+            for arm, law in enumerate(laws)
+            for name, value in law.numbers.items()
+            if any(other.numbers.get(name) != value for other in choices[arm])
+        }
+        found.append(_arms(list(laws), ", ".join(law.label for law in laws), **swept))
+    return found
+
+
+def _family_instances(table: dict[str, Any]) -> list[Arms]:
+    family = DISTRIBUTIONS[table["name"]]
+    _check_fields(family, table)
+    if "with_mean" not in family.facts:
+        raise InputError(f"a mean does not fix a {family.name} arm; list the arms, one distribution for each")
+    if len(shapes := [shape for shape in _SHAPES if shape in table]) > 1:
+        raise InputError(f"give only one of `{shapes[0]}` and `{shapes[1]}`", shapes[1])
+    options = {field: value for field, value in table.items() if field in family.options.model_fields}
+    if fixed := options.keys() & family.facts["with_mean"](1):
+        raise InputError(f"`{shapes[0]}` sets this already; remove it", fixed.pop())
+    layouts = sweep(Layout, {field: value for field, value in table.items() if field in Layout.model_fields})
+    _refuse_ambiguous_lists(family, options, layouts[0].means)
+    with located("prior"):
+        priors = distributions(table["prior"]) if "prior" in table else [None]
+    shared = DISTRIBUTIONS.choices({"name": family.name, **options})
+    limit_cells(len(layouts) * len(shared) * len(priors))
+    if (arms := sum(layout.count or 2 for layout in layouts) * len(shared) * len(priors)) > limits.ROWS:
+        raise InputError(f"the sweep has {arms:,} arms in all and the limit is {limits.ROWS:,}; split the scenario")
+    return [_instance(*point) for point in itertools.product(shared, layouts, priors)]
+
+
+def _refuse_ambiguous_lists(family: Definition, options: dict[str, Any], means: list[Fraction] | None) -> None:
+    for field, values in options.items():
+        if means and isinstance(values, list) and len(values) == len(means):
+            ((located_by, _),) = family.facts["with_mean"](1).items()
+            first = f'{{ name = "{family.name}", {located_by} = {show(means[0])}, {field} = {show(values[0])} }}'
+            raise InputError(
+                f"a list as long as `means` is ambiguous. For one {field} per arm, write arms = [{first}, ...]. "
+                f"To try each value on all arms, write {field} = {{ sweep = {show(values)} }}",
+                field,
+            )
+
+
+def _instance(shared: Choice, layout: Layout, prior: Distribution | None) -> Arms:
+    def with_mean(mean: Fraction) -> Distribution:
+        try:
+            return build(Choice(shared.definition, shared.given | shared.definition.facts["with_mean"](mean)))
+        except InputError as error:
+            if error.field.split(".")[-1] in shared.given:
+                raise
+            problem = f"a {shared.name} arm cannot have mean {show(mean)}: {error.field} {error.problem}"
+            raise InputError(problem, "gap" if layout.means is None else "means") from None
+
+    if prior:
+        _check_prior(shared.name, layout, prior)
+    means = [Fraction(0)] * (layout.count or 2) if prior else layout.arm_means(shared.name)
+    laws = {mean: with_mean(mean) for mean in set(means)}
+    located_by = shared.definition.facts["with_mean"](1)
+    numbers = {name: value for name, value in laws[means[0]].numbers.items() if name not in located_by}
+    if layout.gap is not None:
+        numbers["best"] = float(means[0])
+    described = f"{len(means)} means from {prior.label}" if prior else f"means {_runs(means)}"
+    return _arms([laws[mean] for mean in means], f"{shared.label}: {described}", prior, **numbers)
+
+
+def _check_prior(name: str, layout: Layout, prior: Distribution) -> None:
+    if name not in ("bernoulli", "gaussian"):
+        raise InputError("only bernoulli and gaussian arms can draw their means from a prior", "prior")
+    if name == "bernoulli" and (prior.low < 0 or prior.high > 1):
+        raise InputError(f"{prior.label} gives means outside [0, 1]; use uniform or beta", "prior")
+    if layout.best is not None:
+        raise InputError("the prior draws every mean; remove it", "best")
+
+
+def _runs(means: list[Fraction]) -> str:
+    runs = [(show(mean), len(list(run))) for mean, run in itertools.groupby(means)]
+    return ", ".join(text if length == 1 else f"{text}×{length}" for text, length in runs)

@@ -1,0 +1,146 @@
+"""Simulating the trajectories of one cell."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcbench.core.arrays import Floats, Integers
+from mcbench.core.jit import kernel
+from mcbench.core.memory import aligned_rows
+from mcbench.core.rule import pack
+from mcbench.core.streams import Key, stream_key
+from mcbench.core.work import Runnable, Simulation, Tally
+from mcbench.engine import ledger
+from mcbench.engine.board import board_rows
+from mcbench.engine.feed import Rewards, open_feed
+from mcbench.engine.leaping import leap_addresses
+from mcbench.engine.loop import Instance, Leaps, play_groups
+from mcbench.engine.policy import Policy
+from mcbench.experiments.bandit.cell import Cell
+from mcbench.laws.sampler import Compiled, Sampler, compiled
+from mcbench.policies.setup import Leaping
+
+QUANTILES = {"regret_q05": 0.05, "regret_q25": 0.25, "regret_q50": 0.5, "regret_q75": 0.75, "regret_q95": 0.95}
+
+_NEVER = 2**62
+_FIRST_LEAP = 2**16
+_STRAY_SHARE = 1 / 100  # with more, leaps are too short to pay for themselves
+_LEAP_COST = 4  # of all the leaping, over that of the rounds played before it
+
+
+class Handover(NamedTuple):
+    earliest: int = _NEVER
+    stray_share: float = 1.0
+
+
+class Summary(NamedTuple):
+    """One row for each checkpoint."""
+
+    means: Floats  # the ledger's columns, for one trajectory
+    least: Floats
+    most: Floats
+    quantiles: list[Floats]
+
+
+def handover_for(cell: Cell) -> Handover:
+    """When `auto` stops playing every round."""
+    arms, setup = cell.arms, cell.setup
+    has_sums = arms.are_gaussian or arms.are_coins(setup.frame)
+    if setup.leaping is Leaping.BY_SCRIPT:
+        return Handover(0 if has_sums else setup.scripted_rounds)
+    if setup.leaping is Leaping.WITH_LEADER and has_sums and cell.batch == 1:
+        return Handover(_FIRST_LEAP, _STRAY_SHARE)
+    return Handover()
+
+
+@dataclass(frozen=True)
+class Trajectories(Simulation):
+    cell: Cell
+    seed: int
+    handover: Handover
+
+    @cached_property
+    def keys(self) -> tuple[Key, Key]:
+        subject = self.cell.arms.identity, self.cell.setup.rule, self.cell.setup.frame
+        return stream_key(self.seed, "rewards", *subject), stream_key(self.seed, "policy", *subject)
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *self.keys, self.cell.checkpoints, self.cell.batch, self.handover
+
+    @property
+    def nanoseconds(self) -> float:
+        cell, count = self.cell, len(self.cell.arms)
+        per_round = cell.setup.nanoseconds_per_round + cell.setup.nanoseconds_per_arm * count
+        per_round += max(law.law.nanoseconds for law in cell.arms.distinct)
+        return min(cell.horizon, self._rounds_of_work()) * per_round + len(cell.checkpoints) * (4.0 + count)
+
+    def _rounds_of_work(self) -> float:
+        arms, (earliest, stray_share) = self.cell.arms, self.handover
+        if self.cell.setup.leaping is not Leaping.WITH_LEADER or earliest == _NEVER:
+            return earliest
+        gaps = np.array(sorted(arms.gaps)[1:], dtype=float) / float(arms.sigma or 1)
+        with np.errstate(divide="ignore", over="ignore"):
+            stray_pulls = np.sum(4 * math.log(self.cell.horizon + 1) / gaps**2)
+        return _LEAP_COST * max(earliest, stray_pulls / stray_share)
+
+    def prepared(self) -> "Playing":
+        cell, arms, prior = self.cell, self.cell.arms, self.cell.arms.prior
+        rewards, locations = arms.rewards(cell.setup.frame)
+        instance = Instance(
+            np.array(locations) + float(prior.shift if prior else 0),
+            np.array(arms.gaps, dtype=float),
+            float(arms.best_mean),
+            *Compiled(0, np.zeros(1)),
+            float(prior.scale if prior else 0),
+        )
+        leaps = Leaps(*self.handover, 0, 0, np.array(rewards.scales)[rewards.source_of_arm] * arms.are_gaussian)
+        drawing = rewards, prior.law.sampler() if prior else None
+        return Playing(cell.setup.rule, *drawing, instance, leaps, cell.checkpoints, cell.batch, self.keys, self._bins())
+
+    def _bins(self) -> range:
+        arms = self.cell.arms
+        if arms.prior:
+            spread = float(arms.prior.scale) * math.sqrt(min(arms.prior.law.variance, 1e100) or 1)
+            least, largest = spread / 2**20, min(self.cell.largest_gap, spread * 2**10)
+        else:
+            least, largest = float(arms.least_gap or 1), self.cell.largest_gap
+        return range(ledger.bin_of(least) - 1, ledger.bin_of(max(largest * self.cell.horizon, least)) + 2)
+
+
+@dataclass(frozen=True)
+class Playing(Runnable):
+    """The addresses of compiled functions differ between processes, so `simulate` fills them in."""
+
+    rule: Policy
+    rewards: Rewards
+    prior: Sampler | None
+    instance: Instance
+    leaps: Leaps
+    checkpoints: Integers
+    batch: int
+    keys: tuple[Key, Key]
+    bins: range
+
+    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
+        instance, leaps, arms = self.instance, self.leaps, len(self.instance.gaps)
+        if self.prior:
+            prior = compiled(self.prior)
+            instance = instance._replace(prior_function=prior.address, prior_fields=prior.fields)
+        if leaps.earliest < self.checkpoints[-1]:
+            function, sum_function = leap_addresses(type(self.rule))
+            leaps = leaps._replace(function=function, sum_function=sum_function)
+        feed, _sources = open_feed(self.rewards)
+        book, board = ledger.open_ledger(len(self.checkpoints), arms, self.bins), aligned_rows(board_rows(arms))
+        setting = instance, feed, leaps, book, self.checkpoints, self.batch, self.keys
+        kernel(play_groups, pack(self.rule), board, *setting, first_group, replicates, halt, rule=type(self.rule))
+        return Tally(replicates, {"sums": book.sums, "histogram": book.histogram}, {"extremes": book.extremes})
+
+    def summarise(self, tally: Tally) -> Summary:
+        extremes = tally.maxima["extremes"]
+        quantiles = ledger.quantiles(tally.sums["histogram"], self.bins, extremes, list(QUANTILES.values()))
+        least, most = 0.0 - extremes[:, ledger.NEGATED_LEAST], extremes[:, ledger.MOST]
+        return Summary(tally.sums["sums"] / tally.replicates, least, most, quantiles)

@@ -1,0 +1,1 @@
+"""Bandit policies. Each module in `rules` defines some that scenarios can name."""

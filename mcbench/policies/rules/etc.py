@@ -1,0 +1,95 @@
+"""Explore, then commit."""
+
+import math
+from fractions import Fraction
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import WrapValidator
+
+from mcbench.core import limits
+from mcbench.core.fields import Scale, Whole, between
+from mcbench.core.lanes import Lanes, count, floor, lanes, where
+from mcbench.core.memory import Rows
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import LOCATION, MEMORY, PULLS, TERMS, TOTAL, Arm, Board, arm_rows, fetch_row, put
+from mcbench.engine.choosers import scan
+from mcbench.engine.leaping import Sums, propose_sum
+from mcbench.engine.policy import Policy
+from mcbench.policies.etc_exact import exact_regret, has_exact_regret, optimal_exploration
+from mcbench.policies.setup import POLICIES, Leaping, Setup, known_gap, noise_scale
+
+_OPTIMAL = Literal["optimal"]
+Exploration = Annotated[
+    Whole, between(1), _OPTIMAL, WrapValidator(lambda value, check: value if value == "optimal" else check(value))
+]
+
+
+class ExploreThenCommit(Policy):
+    exploration: float  # in rounds
+    TRIES_EACH_ARM: ClassVar[bool] = False
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return (arm.total,)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return terms[0]
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        if count(done < self.exploration):
+            return done - board.arms * floor(done / board.arms)
+        if count(done == self.exploration):
+            board.rows[MEMORY] = scan(self, board, clock, done)
+        return board.rows[MEMORY]
+
+    def leap(self, board: Board, sums: Sums, start: int, stop: int) -> None:
+        explored = min(stop, int(self.exploration))
+        for arm in range(board.arms if start < explored else 0):
+            rows, due = arm_rows(board, arm), lanes((explored - arm + board.arms - 1) // board.arms)
+            while count(rows[PULLS] < due):
+                missing = due - rows[PULLS]
+                total, accepted = propose_sum(board, sums, missing, rows[LOCATION], lanes(sums.deviations[arm]))
+                rows[PULLS] = where(accepted, due, rows[PULLS])
+                rows[TOTAL] = rows[TERMS] = rows[TOTAL] + where(accepted, total, 0.0)
+        if stop > explored:
+            # Rewards after the commitment change nothing that is reported.
+            committed = max(start, explored)
+            chosen = self.choose(board, lanes(committed), lanes(0.0))
+            put(board, chosen, PULLS, (fetch_row(board, chosen, PULLS) + (stop - committed),))
+
+
+def _committing(arms: Arms, m: int, /, **derived: Any) -> Setup:
+    rounds = min(m * len(arms), limits.HORIZON)
+    exact = partial(exact_regret, arms, m) if has_exact_regret(arms) else None
+    return Setup(
+        ExploreThenCommit(rounds),
+        derived=derived,
+        leaping=Leaping.BY_SCRIPT,
+        scripted_rounds=rounds,
+        exact_regret=exact,
+        takes_batches=False,
+    )
+
+
+@POLICIES.define("etc", source="Lattimore and Szepesvári 2020, chapter 6")
+def etc(arms: Arms, horizon: int, *, m: Exploration | None = None) -> Setup:
+    """Each arm m times in turn, then the best mean for good. By default m is (T/K)^(2/3); "optimal" minimises the
+    exact regret."""
+    if m == "optimal":
+        m = optimal_exploration(arms, horizon)
+    m = m or math.ceil(round((horizon / len(arms)) ** (2 / 3), 9))
+    return _committing(arms, m, m=m)
+
+
+@POLICIES.define("etc-gap", source="Lattimore and Szepesvári 2020, chapter 6")
+def etc_gap(arms: Arms, horizon: int, *, sigma: Scale | None = None) -> Setup:
+    """`etc` that knows the gap: m = ceil(8 sigma² ln(2T) / gap²)."""
+    sigma, gap = noise_scale(arms, sigma), known_gap(arms)
+    m = min(math.ceil(8 * (sigma / gap) ** 2 * Fraction(math.log(2 * horizon))), limits.HORIZON) if gap else horizon
+    return _committing(arms, m, m=m, sigma=sigma)
+
+
+@POLICIES.define("round-robin", source="A yardstick")
+def round_robin(arms: Arms, horizon: int) -> Setup:
+    """The arms in turn, for ever."""
+    return _committing(arms, limits.HORIZON)

@@ -1,0 +1,69 @@
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from mcbench.core.errors import InputError
+from mcbench.core.fields import Positive, Probability
+from mcbench.core.lanes import Lanes, floor, lanes, minimum, where
+from mcbench.core.memory import Rows
+from mcbench.core.variates import uniform
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import Arm, Board, mean_of, policy_stream
+from mcbench.engine.choosers import scan
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Setup
+
+
+class Greedy(Policy):
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return (mean_of(arm),)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return terms[0]
+
+
+class EpsilonGreedy(Greedy):
+    """Explores with chance epsilon + scheduled / t."""
+
+    epsilon: float
+    scheduled: float
+    TRIES_EACH_ARM: ClassVar[bool] = False
+
+    def clock(self, done: Lanes) -> Lanes:
+        return minimum(self.epsilon + self.scheduled / (done + 1.0), lanes(1.0))
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        # Given that it is below the chance of exploring, the draw is uniform there and can pick the arm too.
+        draw = uniform(policy_stream(board))
+        anywhere = minimum(floor(draw / clock * board.arms), board.arms - 1)
+        return where(draw < clock, anywhere, scan(self, board, clock, done))
+
+
+@POLICIES.define("greedy", source="A yardstick")
+def greedy(arms: Arms, horizon: int) -> Setup:
+    """Each arm once, then always the best mean."""
+    return Setup(Greedy())
+
+
+@POLICIES.define("eps-greedy", source="Auer, Cesa-Bianchi and Fischer 2002")
+def eps_greedy(
+    arms: Arms,
+    horizon: int,
+    *,
+    epsilon: Probability | None = None,
+    c: Positive | None = None,
+    g: Positive | None = None,
+    rescale: bool = True,
+) -> Setup:
+    """A uniform arm with chance epsilon (0.1 by default) or min(1, cK/(g²t)) (c is 5 by default), else the best mean.
+    An unplayed arm's mean is 0."""
+    frame = arms.unit_frame(rescale)
+    if c is None and g is None:
+        epsilon = Fraction(1, 10) if epsilon is None else epsilon
+        return Setup(EpsilonGreedy(float(epsilon), 0.0), frame, {"epsilon": epsilon}, recovers=epsilon > 0)
+    if epsilon is not None:
+        raise InputError("give a constant `epsilon` or the schedule's `c` and `g`, not both", "epsilon")
+    if g is None:
+        raise InputError('the schedule needs a lower limit on the gap; add g = 0.1, or g = "gap"', "g")
+    c = c or Fraction(5)
+    rule = EpsilonGreedy(0.0, float(min(c * len(arms) * (frame.unit / g) ** 2, Fraction(10**100))))
+    return Setup(rule, frame, {"c": c}, recovers=c >= 5 and g <= arms.least_gap and arms.lie_in_unit(frame))

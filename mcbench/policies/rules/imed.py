@@ -1,0 +1,61 @@
+import math
+from typing import Any
+
+from mcbench.core.fields import Scale
+from mcbench.core.jit import inline
+from mcbench.core.lanes import Lanes, fma, lanes, maximum, where
+from mcbench.core.maths import log
+from mcbench.core.memory import Rows
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import PULLS, TERMS, TOTAL, Arm, Board, arm_rows, mean_of
+from mcbench.engine.choosers import scan
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Setup, frame_for_coins, noise_scale
+
+
+@inline
+def _best_mean(board: Board) -> Lanes:
+    best = lanes(-math.inf)
+    for arm in range(board.arms):
+        best = maximum(arm_rows(board, arm)[TERMS], best)
+    return best
+
+
+class CoinImed(Policy):
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        mean = mean_of(arm)
+        log_likelihood = fma(arm.total, log(mean), (arm.pulls - arm.total) * log(maximum(1.0 - mean, 0.0)))
+        return mean, log(arm.pulls), log_likelihood
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        best, log_best, log_rest = level
+        pulls, total = terms[PULLS - TERMS], terms[TOTAL - TERMS]
+        divergence = terms[2] - fma(total, log_best, (pulls - total) * log_rest)
+        return -(where(terms[0] == best, 0.0, divergence) + terms[1])
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        best = _best_mean(board)
+        return scan(self, board, (best, log(best), where(best < 1.0, log(1.0 - best), -1e200)), done)
+
+
+class GaussianImed(Policy):
+    half_precision: float
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return mean_of(arm), log(arm.pulls), self.half_precision * arm.pulls
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return -fma(terms[2] * (level - terms[0]), level - terms[0], terms[1])
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        return scan(self, board, _best_mean(board), done)
+
+
+@POLICIES.define("imed", source="Honda and Takemura 2015")
+def imed(arms: Arms, horizon: int, *, sigma: Scale | None = None, rescale: bool = True) -> Setup:
+    """The least N kl(mean, best mean) + ln N. On Gaussian arms, or given `sigma`, it uses their divergence."""
+    if sigma or arms.are_gaussian:
+        sigma = noise_scale(arms, sigma)
+        return Setup(GaussianImed(0.5 / float(sigma) ** 2), derived={"sigma": sigma}, recovers=arms.have_scale(sigma))
+    frame = frame_for_coins(arms, rescale, "give `sigma` for the Gaussian divergence")
+    return Setup(CoinImed(), frame, recovers=True, nanoseconds_per_round=2.5)

@@ -1,0 +1,50 @@
+from fractions import Fraction
+from typing import Any
+
+from mcbench.core.fields import Positive, Scale
+from mcbench.core.lanes import Lanes, fma
+from mcbench.core.maths import log, root
+from mcbench.core.memory import Rows
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import Arm, mean_of
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Leaping, Setup, noise_scale
+
+
+class Moss(Policy):
+    c: float
+    fair_share: float
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        # A true division: past the fair share the index is the mean, and equal means must tie.
+        inverse = 1.0 / arm.pulls
+        return (mean_of(arm) + root(self.c * inverse * log(self.fair_share / arm.pulls)),)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return terms[0]
+
+
+class AnytimeMoss(Policy):
+    c: float
+    arms: float
+
+    def clock(self, done: Lanes) -> Lanes:
+        return log(done + 1.0)
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return mean_of(arm), root(self.c / arm.pulls), log(self.arms * arm.pulls)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return fma(terms[1], root(level - terms[2]), terms[0])
+
+
+@POLICIES.define("moss", source="Lattimore and Szepesvári 2020, chapter 9")
+def moss(
+    arms: Arms, horizon: int, *, c: Positive = Fraction(4), sigma: Scale | None = None, anytime: bool = False
+) -> Setup:
+    """Mean + sigma sqrt((c/N) ln max(1, T/(KN))). With `anytime`, the round t stands for T."""
+    sigma = noise_scale(arms, sigma)
+    weight = float(c * sigma**2)
+    rule = AnytimeMoss(weight, len(arms)) if anytime else Moss(weight, horizon / len(arms))
+    recovers = c >= 2 and arms.have_scale(sigma)
+    return Setup(rule, derived={"sigma": sigma}, leaping=Leaping.WITH_LEADER, recovers=recovers)

@@ -1,0 +1,66 @@
+"""Indices of the form mean + bonus(t) / sqrt(pulls)."""
+
+import math
+from fractions import Fraction
+
+from mcbench.core.fields import OpenProbability, Positive, Scale
+from mcbench.core.jit import inline
+from mcbench.core.lanes import Lanes, fma, lanes, sqrt
+from mcbench.core.maths import log, root
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import Arm
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Leaping, Setup, noise_scale
+
+
+class Ucb(Policy):
+    c: float
+
+    def clock(self, done: Lanes) -> Lanes:
+        return root(self.c * log(done))
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        inverse = 1.0 / arm.pulls
+        return arm.total * inverse, sqrt(inverse)
+
+
+class FixedUcb(Ucb):
+    def clock(self, done: Lanes) -> Lanes:
+        return sqrt(lanes(self.c))
+
+
+@inline
+def log_f(done: Lanes) -> Lanes:
+    """ln(1 + t ln^2 t), for the round t about to be played."""
+    log_t = log(done + 1.0)
+    return log(fma(done + 1.0, log_t * log_t, 1.0))
+
+
+class AsymptoticUcb(Ucb):
+    def clock(self, done: Lanes) -> Lanes:
+        return sqrt(self.c * log_f(done))
+
+
+@POLICIES.define("ucb1", source="Auer, Cesa-Bianchi and Fischer 2002")
+def ucb1(arms: Arms, horizon: int, *, c: Positive = Fraction(2), rescale: bool = True) -> Setup:
+    """Mean + sqrt(c ln(t - 1) / N), for rewards in [0, 1]."""
+    frame = arms.unit_frame(rescale)
+    recovers = arms.have_scale(frame.unit * Fraction(math.sqrt(c / 2)))
+    return Setup(Ucb(float(c)), frame, leaping=Leaping.WITH_LEADER, recovers=recovers)
+
+
+@POLICIES.define("ucb-delta", source="Lattimore and Szepesvári 2020, chapter 7")
+def ucb_delta(arms: Arms, horizon: int, *, delta: OpenProbability | None = None, sigma: Scale | None = None) -> Setup:
+    """Mean + sigma sqrt(2 ln(1/delta) / N). By default delta is 1/T²."""
+    delta, sigma = delta or Fraction(1, horizon**2), noise_scale(arms, sigma)
+    rule = FixedUcb(2 * float(sigma) ** 2 * math.log(1 / delta))
+    recovers = arms.have_scale(sigma) and delta * horizon <= 1
+    return Setup(rule, derived={"delta": delta, "sigma": sigma}, leaping=Leaping.WITH_LEADER, recovers=recovers)
+
+
+@POLICIES.define("ucb-asymptotic", source="Lattimore and Szepesvári 2020, chapter 8")
+def ucb_asymptotic(arms: Arms, horizon: int, *, sigma: Scale | None = None) -> Setup:
+    """Mean + sigma sqrt(2 ln f(t) / N), with f(t) = 1 + t ln²t."""
+    sigma = noise_scale(arms, sigma)
+    rule = AsymptoticUcb(2 * float(sigma) ** 2)
+    return Setup(rule, derived={"sigma": sigma}, leaping=Leaping.WITH_LEADER, recovers=arms.have_scale(sigma))

@@ -1,0 +1,51 @@
+import math
+from fractions import Fraction
+from typing import Annotated
+
+from mcbench.core.fields import OpenProbability, between
+from mcbench.core.lanes import Lanes, ceil, count, floor, maximum, sqrt, where
+from mcbench.core.maths import exp, log, root
+from mcbench.core.memory import Rows
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import MEMORY, PULLS, Arm, Board, fetch_row, mean_of
+from mcbench.engine.choosers import scan
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Setup
+
+_ARM, _EPOCH_END = MEMORY, MEMORY + 1
+
+
+class Ucb2(Policy):
+    """Between epochs an arm has tau(r) pulls, so its pulls stand for r. Empty epochs change nothing."""
+
+    half_growth: float
+    log_growth: float
+
+    def clock(self, done: Lanes) -> Lanes:
+        return 1.0 + log(done)
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return mean_of(arm), sqrt(self.half_growth / arm.pulls), log(arm.pulls)
+
+    def score(self, terms: Rows, level: Lanes) -> Lanes:
+        return terms[0] + terms[1] * root(level - terms[2])
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        is_free = done >= board.rows[_EPOCH_END]
+        if count(is_free):
+            best = scan(self, board, clock, done)
+            pulls = fetch_row(board, best, PULLS)
+            next_tau = ceil(exp((floor(log(pulls) / self.log_growth) + 1.0) * self.log_growth))
+            board.rows[_ARM] = where(is_free, best, board.rows[_ARM])
+            board.rows[_EPOCH_END] = where(is_free, done + maximum(next_tau - pulls, 1.0), board.rows[_EPOCH_END])
+        return board.rows[_ARM]
+
+
+@POLICIES.define("ucb2", source="Auer, Cesa-Bianchi and Fischer 2002")
+def ucb2(
+    arms: Arms, horizon: int, *, a: Annotated[OpenProbability, between(1e-9)] = Fraction(1, 10), rescale: bool = True
+) -> Setup:
+    """Plays the best index for an epoch that raises the arm's pulls by a factor 1 + a."""
+    frame = arms.unit_frame(rescale)
+    rule = Ucb2(float(1 + a) / 2, math.log1p(a))
+    return Setup(rule, frame, recovers=arms.lie_in_unit(frame), nanoseconds_per_arm=0.35, takes_batches=False)

@@ -1,0 +1,81 @@
+"""Indices that use each arm's sample variance."""
+
+import math
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from mcbench.core.fields import Positive
+from mcbench.core.lanes import Lanes, fma, maximum, minimum, sqrt, where
+from mcbench.core.maths import exp, log, root
+from mcbench.core.memory import Rows
+from mcbench.engine.arms import Arms, Frame
+from mcbench.engine.board import Arm, Board, mean_of, variance_of
+from mcbench.engine.choosers import scan
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Setup
+
+_ROOT_2 = math.sqrt(2)
+
+
+class VarianceUcb(Policy):
+    NEEDS_VARIANCE: ClassVar[bool] = True
+
+    def clock(self, done: Lanes) -> Lanes:
+        return root(log(done))
+
+
+class TunedUcb(VarianceUcb):
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return mean_of(arm), sqrt(1.0 / arm.pulls), variance_of(arm)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        width = terms[1] * level
+        return fma(width, sqrt(minimum(fma(width, _ROOT_2, terms[2]), 0.25)), terms[0])
+
+
+class BernsteinUcb(VarianceUcb):
+    zeta: float
+
+    def clock(self, done: Lanes) -> Lanes:
+        return sqrt(self.zeta * log(done + 1.0))
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        inverse = 1.0 / arm.pulls
+        return mean_of(arm), sqrt(2.0 * inverse * variance_of(arm)), 3.0 * inverse
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return fma(fma(terms[2], level, terms[1]), level, terms[0])
+
+
+class NormalUcb(VarianceUcb):
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        return mean_of(arm), sqrt(16.0 * variance_of(arm) / maximum(arm.pulls - 1.0, 1.0)), exp(-0.125 * arm.pulls)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        # An arm is overdue while N < 8 ln t. Its score then beats any index, and falls with its pulls.
+        clock, inverse_t = level
+        return where(terms[2] > inverse_t, terms[2] * 1e300, fma(terms[1], clock, terms[0]))
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        return scan(self, board, (clock, 1.0 / (done + 1.0)), done)
+
+
+@POLICIES.define("ucb1-tuned", source="Auer, Cesa-Bianchi and Fischer 2002, section 4")
+def ucb1_tuned(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
+    """Mean + sqrt((l/N) min(1/4, V + sqrt(2l/N))), with l = ln(t - 1). No bound has been proved for it."""
+    return Setup(TunedUcb(), arms.unit_frame(rescale), nanoseconds_per_arm=0.35)
+
+
+@POLICIES.define("ucb-v", source="Audibert, Munos and Szepesvári 2009")
+def ucb_v(arms: Arms, horizon: int, *, zeta: Positive = Fraction(6, 5), rescale: bool = True) -> Setup:
+    """Mean + sqrt(2Vl/N) + 3l/N, with l = zeta ln t, for rewards in [0, 1]."""
+    frame = arms.unit_frame(rescale)
+    return Setup(BernsteinUcb(float(zeta)), frame, recovers=zeta >= 1 and arms.lie_in_unit(frame))
+
+
+@POLICIES.define("ucb1-normal", source="Auer, Cesa-Bianchi and Fischer 2002")
+def ucb1_normal(arms: Arms, horizon: int) -> Setup:
+    """Mean + sqrt(16 V ln(t - 1) / (N - 1)), after the least played arm whenever it has under 8 ln t pulls."""
+    # A common shift changes no choice, and saves the variance from cancellation when the means are large.
+    frame = Frame(arms.best_mean) if arms.are_gaussian and not arms.prior else Frame()
+    return Setup(NormalUcb(), frame, recovers=arms.are_gaussian)

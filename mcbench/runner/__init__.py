@@ -1,0 +1,1 @@
+"""From a scenario to stored results: the registry, scheduling and executors."""

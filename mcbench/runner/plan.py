@@ -1,0 +1,125 @@
+"""A checked scenario, with its jobs and their cost."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from llvmlite import binding
+
+from mcbench.bounds.verdicts import FALSE_ALARM_RATE
+from mcbench.core.errors import InputError, located
+from mcbench.core.fields import check, relative_to
+from mcbench.core.jit import SOURCE_DIGEST
+from mcbench.core.lanes import WIDTH
+from mcbench.core.streams import STREAM_VERSION
+from mcbench.core.sweep import combinations, limit_cells
+from mcbench.core.work import Job
+from mcbench.experiments import KINDS, experiment_of
+from mcbench.experiments.experiment import Experiment
+from mcbench.runner.registry import Source
+from mcbench.store.tables import Tables
+from mcbench.version import __version__
+
+CODE_VERSION = f"{__version__}+{STREAM_VERSION}.{SOURCE_DIGEST}"
+_QUICK_SHARE, _QUICK_LEAST = 20, 2 * WIDTH
+
+
+class Plan:
+    """One experiment for each seed and number of replicates; usually that is one in all."""
+
+    def __init__(self, source: Source, *, quick: bool = False) -> None:
+        self.source = source
+        with located(file=source.origin), relative_to(Path(source.origin).parent):
+            if "kind" not in source.fields:
+                raise InputError(f'is required; add kind = "..." with one of {", ".join(KINDS)}', "kind")
+            self.kind = experiment_of(source.fields["kind"])
+            self.experiments: list[Experiment] = []
+            self.jobs: list[Job] = []
+            self.scenarios = self._scenarios(quick)
+            for scenario in self.scenarios:
+                self.experiments.append(experiment := self.kind(scenario))
+                limit_cells(experiment.cells * len(self.scenarios))
+                self.jobs += [Job(simulation, scenario.replicates, WIDTH) for simulation in experiment.simulations]
+
+    def _scenarios(self, quick: bool) -> list[Any]:
+        fields, found = self.source.fields, {}
+        for point in combinations(self.kind.fields, {k: fields[k] for k in ("seed", "replicates") if k in fields}):
+            scenario = check(self.kind.fields, fields | point)
+            if quick:
+                fewer = min(scenario.replicates, max(scenario.replicates // _QUICK_SHARE, _QUICK_LEAST))
+                scenario = scenario.model_copy(update={"replicates": fewer})
+            found[scenario.seed, scenario.replicates] = scenario
+        return list(found.values())
+
+    @property
+    def cells(self) -> int:
+        return sum(experiment.cells for experiment in self.experiments)
+
+    @cached_property
+    def seconds(self) -> float:
+        """Modelled, on one core."""
+        return sum(job.seconds(job.replicates) for job in self.jobs)
+
+    def wall_seconds(self, workers: int) -> float:
+        return max(self.seconds / workers, *(job.seconds(1) for job in self.jobs))
+
+    @cached_property
+    def resolved(self) -> dict[str, Any]:
+        """The scenario with its defaults filled in, as JSON."""
+        fields = {name: value for name, value in self.scenarios[0] if value is not None}
+        for name in ("seed", "replicates"):
+            values = list(dict.fromkeys(getattr(scenario, name) for scenario in self.scenarios))
+            fields[name] = values if len(values) > 1 else values[0]
+        return json.loads(json.dumps(fields, default=str))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for runs that give the same tables."""
+        fields = {name: value for name, value in self.resolved.items() if name not in ("title", "description")}
+        extras = [experiment.identity for experiment in self.experiments]
+        text = json.dumps([CODE_VERSION, fields, extras, [job.key for job in self.jobs]], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def tables(self, summaries: Sequence[Any], **details: Any) -> Tables:
+        guard_alpha = FALSE_ALARM_RATE / sum(experiment.comparisons for experiment in self.experiments)
+        remaining, parts = iter(summaries), []
+        for scenario, experiment in zip(self.scenarios, self.experiments, strict=True):
+            parts.append(part := experiment.findings([next(remaining) for _ in experiment.simulations], guard_alpha))
+            for name in ("replicates", "seed"):
+                if isinstance(self.resolved[name], list):
+                    part.estimates[name], part.keys = getattr(scenario, name), [*part.keys, name]
+        metadata = {
+            "name": self.source.name,
+            "origin": self.source.origin,
+            "scenario": self.resolved,
+            "fingerprint": self.fingerprint,
+            "seed": self.resolved["seed"],
+            "stream_version": STREAM_VERSION,
+            "keys": parts[0].keys,
+            "subject": list(self.kind.subject),
+            "axes": list(self.kind.axes),
+            "bounds": parts[0].descriptions,
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+            **_environment(),
+            **details,
+        }
+        estimates, bounds = zip(*((part.estimates, part.bounds()) for part in parts), strict=True)
+        return Tables(pd.concat(estimates, ignore_index=True), pd.concat(bounds, ignore_index=True), metadata)
+
+
+@cache
+def _environment() -> dict[str, Any]:
+    packages = {name: import_module(name).__version__ for name in ("numba", "numpy", "scipy", "pandas", "pyarrow")}
+    machine = {"system": platform.system(), "architecture": platform.machine(), "cpus": os.cpu_count()}
+    return {
+        "versions": {"mcbench": __version__, "python": platform.python_version(), **packages},
+        "machine": {**machine, "cpu": binding.get_host_cpu_name()},
+    }

@@ -1,0 +1,61 @@
+"""Progress on standard error: a bar on a terminal or in a notebook, and a line now and then in a log."""
+
+import time
+from types import TracebackType
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+_SECONDS_BETWEEN_LINES = 10.0
+_UNITS = (("years", 365.25 * 86400), ("days", 86400), ("h", 3600), ("min", 60))
+
+
+def duration(seconds: float) -> str:
+    for unit, length in _UNITS:
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+
+
+class Meter:
+    """Work is counted in modelled seconds. The time left is the model's guess, corrected by the pace so far."""
+
+    def __init__(self, name: str, work: float, expected_seconds: float, *, shown: bool) -> None:
+        self._name, self._work, self._expected = name, max(work, 1e-9), expected_seconds
+        self._computed = self.reused = 0.0
+        self._started = self._last_line = time.monotonic()
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False) if shown else None
+        self._bar = None
+        if self._console and (self._console.is_terminal or self._console.is_jupyter):
+            label, left = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[left]}"))
+            self._bar = Progress(label, BarColumn(), TaskProgressColumn(), left, console=self._console, transient=True)
+            self._task = self._bar.add_task(name, total=self._work, left="")
+
+    def __enter__(self) -> "Meter":
+        if self._bar:
+            self._bar.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def advance(self, work: float, was_saved: bool) -> None:
+        self.reused += work * was_saved
+        self._computed += work * (not was_saved)
+        done = self.reused + self._computed
+        if self._bar:
+            self._bar.update(self._task, completed=done, left=self._time_left(done))
+        elif self._console and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self._console.print(f"{self._name}: {done / self._work:.0%}, {self._time_left(done)}", soft_wrap=True)
+
+    def _time_left(self, done: float) -> str:
+        remaining = max(self._work - done, 0.0)
+        modelled_pace = self._expected / self._work
+        # Two imaginary seconds at the modelled pace keep compilation from skewing the first guesses.
+        return f"{duration(remaining * (self.elapsed + 2) / (self._computed + 2 / max(modelled_pace, 1e-9)))} left"

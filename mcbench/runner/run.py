@@ -1,0 +1,36 @@
+"""Carrying out a plan."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from mcbench.runner.executors import Executor
+from mcbench.runner.plan import CODE_VERSION, Plan
+from mcbench.runner.progress import Meter, duration
+from mcbench.runner.schedule import Scheduler
+from mcbench.store.folder import Folder
+from mcbench.store.saved_work import SavedWork
+from mcbench.store.tables import Tables
+
+_LONG_SECONDS = 600
+
+
+def carry_out(
+    plan: Plan, executor: Executor, out: Path | None, *, force: bool, progress: bool, tell: Callable[[str], None]
+) -> Tables:
+    """`tell` gets what a user must know even with no progress shown. `force` reuses and keeps nothing."""
+    name, expected = plan.source.name, plan.wall_seconds(executor.workers)
+    if expected > _LONG_SECONDS:
+        tell(f"{name}: this run is long, an estimated {duration(expected)} on {executor.workers} workers")
+    folder, saved = Folder(out / name) if out else None, None
+    with contextlib.ExitStack() as stack:
+        if folder:
+            stack.enter_context(folder.running(plan.fingerprint))
+            saved = stack.enter_context(contextlib.closing(SavedWork(folder.work_file, CODE_VERSION, discard=force)))
+        with Meter(name, plan.seconds, expected, shown=progress) as meter:
+            summaries = Scheduler(plan.jobs, executor, saved, meter.advance).run()
+            reused = meter.reused / plan.seconds
+            tables = plan.tables(summaries, seconds=meter.elapsed, workers=executor.workers, reused_share=reused)
+        if folder and (kept := folder.save(tables, keep_earlier=not force)):
+            tell(f"{name}: the scenario changed; its earlier results are kept in {kept}")
+    return tables
