@@ -3,7 +3,7 @@ BIN := .venv/bin
 .PHONY: bench test perf setup
 
 bench: setup
-	$(BIN)/mcbench run core --out results
+	$(BIN)/mcbench run core --out results --quiet
 	$(BIN)/mcbench report results
 
 test: .venv/installed-dev

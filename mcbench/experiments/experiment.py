@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
 from mcbench.core import limits
+from mcbench.core.catalogue import Catalogue
 from mcbench.core.fields import Fields, Whole, Word, between
 from mcbench.core.work import Simulation
 from mcbench.experiments.findings import Findings
@@ -26,6 +27,7 @@ class Experiment:
     """Building one checks the scenario and compiles nothing."""
 
     fields: ClassVar[type[Scenario]]
+    catalogue: ClassVar[Catalogue]  # its bounds
     starter: ClassVar[str]  # a commented scenario for `mcbench init`
     subject: ClassVar[tuple[str, ...]]  # the columns that name what one line of the summary is about
     axes: ClassVar[tuple[str, ...]]  # the columns along which the summary says where a bound is tight

@@ -28,11 +28,12 @@ class Setup:
     frame: Frame = field(default_factory=Frame)
     derived: dict[str, Any] = field(default_factory=dict)  # options that were worked out from the instance
     leaping: Leaping = Leaping.NEVER
-    # Whether an unlucky run is sure to find the best arm again. If not, the interval allows for one that never does.
-    recovers: bool = False
+    # The chance of regret above x falls at least like x^-tail_index, and the interval allows for that. It is 1 for a
+    # policy that explores just enough, and 0 for one that may never find the best arm.
+    tail_index: float = 0.0
     scripted_rounds: int = 0  # how long it plays the arms in turn, if longer than once each
     exact_regret: Callable[[Floats], Floats] | None = None  # after the scripted rounds
-    nanoseconds_per_arm: float = 0.15
+    nanoseconds_per_arm: float = 0.2
     nanoseconds_per_round: float = 0.6
     takes_batches: bool = True
 

@@ -30,7 +30,9 @@ class Executor(Protocol):
     def workers(self) -> int: ...
 
     def submit(self, chunks: Sequence[Chunk]) -> Any:
-        """A future of their tallies, with `add_done_callback` and `result`."""
+        """A future, with `add_done_callback`."""
+
+    def result(self, future: Any) -> list[Tally]: ...
 
     def check(self) -> None:
         """Called while nothing arrives. Raises if nothing ever will."""
@@ -60,6 +62,9 @@ class Threads:
 
     def submit(self, chunks: Sequence[Chunk]) -> Any:
         return self._pool.submit(simulate, chunks, self._halt)
+
+    def result(self, future: Any) -> list[Tally]:
+        return future.result()
 
     def check(self) -> None:
         pass

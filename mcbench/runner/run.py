@@ -3,8 +3,9 @@
 import contextlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from mcbench.runner.executors import Executor
+from mcbench.runner.executors import Executor, Threads
 from mcbench.runner.plan import CODE_VERSION, Plan
 from mcbench.runner.progress import Meter, duration
 from mcbench.runner.schedule import Scheduler
@@ -34,3 +35,12 @@ def carry_out(
         if folder and (kept := folder.save(tables, keep_earlier=not force)):
             tell(f"{name}: the scenario changed; its earlier results are kept in {kept}")
     return tables
+
+
+def open_executor(workers: int | None, cluster: Any = None) -> Executor:
+    """Threads, unless `cluster` is a Dask client or a scheduler's address."""
+    if cluster is None:
+        return Threads(workers)
+    from mcbench.runner.cluster import Cluster
+
+    return Cluster(cluster)

@@ -57,7 +57,7 @@ class Scheduler:
                 self._executor.check()
                 self._advance(0.0, False)
                 continue
-            for (running, first, _), tally in zip(in_flight.pop(future), future.result(), strict=True):
+            for (running, first, _), tally in zip(in_flight.pop(future), self._executor.result(future), strict=True):
                 self._merge(running, first, tally)
 
     def _tasks(self) -> Iterator[list[tuple[_Running, int, int]]]:

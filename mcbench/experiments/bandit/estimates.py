@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from mcbench.bounds.verdicts import Truth
 from mcbench.core.arrays import Floats
@@ -45,14 +46,12 @@ class Regret:
         cell, seen = self.cell, self.summary.most
         rounds, floor = cell.scripted_regret()
         if np.isinf(cell.largest_gap):
-            ceiling = seen * (2 + np.log(cell.checkpoints))
-        else:
-            ceiling = np.maximum(floor + cell.largest_gap * (cell.checkpoints - rounds), seen)
-        if cell.setup.recovers and np.isfinite(cell.largest_gap):
-            # The regret of such policies has a tail no heavier than 1/x, whose mean beyond x is x ln(ceiling / x).
-            start = np.maximum(np.minimum(seen + cell.largest_gap, ceiling), 1e-300)
-            ceiling = np.minimum(start * (1 + log_of(np.maximum(ceiling / start, 1))), ceiling)
-        return np.minimum(floor, self.summary.least), ceiling
+            return floor, seen * (2 + np.log(cell.checkpoints))
+        most = np.maximum(floor + cell.largest_gap * (cell.checkpoints - rounds), seen)
+        # The mean of a power tail that starts just past the worst run and is cut off at the most that is possible.
+        start = np.minimum(seen + cell.largest_gap, most)
+        reach = np.divide(most, start, out=np.ones_like(most), where=start > 0)
+        return np.minimum(floor, self.summary.least), start * (1 + special.boxcox(reach, 1 - cell.setup.tail_index))
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
         seen = self.summary.least, self.summary.most

@@ -83,7 +83,7 @@ def _checkpoints(given: Any, horizons: set[int]) -> dict[int, Integers]:
 
 
 class BanditExperiment(Experiment):
-    fields, starter = BanditScenario, STARTER
+    fields, catalogue, starter = BanditScenario, REGRET_BOUNDS, STARTER
     subject, axes = ("policy_label",), ("gap", "count", "horizon")
 
     def __init__(self, scenario: BanditScenario) -> None:

@@ -28,7 +28,7 @@ QUANTILES = {"regret_q05": 0.05, "regret_q25": 0.25, "regret_q50": 0.5, "regret_
 _NEVER = 2**62
 _FIRST_LEAP = 2**16
 _STRAY_SHARE = 1 / 100  # with more, leaps are too short to pay for themselves
-_LEAP_COST = 4  # of all the leaping, over that of the rounds played before it
+_LEAP_COST = 16  # of all the leaping, over that of the rounds played before it
 
 
 class Handover(NamedTuple):

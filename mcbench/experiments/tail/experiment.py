@@ -90,7 +90,7 @@ def _events(scenario: TailScenario) -> list[Event]:
 
 
 class TailExperiment(Experiment):
-    fields, starter = TailScenario, STARTER
+    fields, catalogue, starter = TailScenario, TAIL_BOUNDS, STARTER
     subject, axes = ("distribution_label", "side"), ("n", "eps")
 
     def __init__(self, scenario: TailScenario) -> None:

@@ -59,11 +59,11 @@ def eps_greedy(
     frame = arms.unit_frame(rescale)
     if c is None and g is None:
         epsilon = Fraction(1, 10) if epsilon is None else epsilon
-        return Setup(EpsilonGreedy(float(epsilon), 0.0), frame, {"epsilon": epsilon}, recovers=epsilon > 0)
+        return Setup(EpsilonGreedy(float(epsilon), 0.0), frame, {"epsilon": epsilon}, tail_index=float(epsilon > 0))
     if epsilon is not None:
         raise InputError("give a constant `epsilon` or the schedule's `c` and `g`, not both", "epsilon")
     if g is None:
         raise InputError('the schedule needs a lower limit on the gap; add g = 0.1, or g = "gap"', "g")
     c = c or Fraction(5)
     rule = EpsilonGreedy(0.0, float(min(c * len(arms) * (frame.unit / g) ** 2, Fraction(10**100))))
-    return Setup(rule, frame, {"c": c}, recovers=c >= 5 and g <= arms.least_gap and arms.lie_in_unit(frame))
+    return Setup(rule, frame, {"c": c}, tail_index=float(c >= 5 and g <= arms.least_gap and arms.lie_in_unit(frame)))

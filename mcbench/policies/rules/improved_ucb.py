@@ -58,4 +58,4 @@ def improved_ucb(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
     """Drops arms in phases that halve a guess of the gap, then plays the best mean that is left."""
     frame = arms.unit_frame(rescale)
     rule = ImprovedUcb(horizon)
-    return Setup(rule, frame, recovers=arms.lie_in_unit(frame), nanoseconds_per_arm=0.35, takes_batches=False)
+    return Setup(rule, frame, tail_index=float(arms.lie_in_unit(frame)), nanoseconds_per_arm=0.35, takes_batches=False)

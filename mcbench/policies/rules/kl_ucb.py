@@ -93,4 +93,4 @@ def kl_ucb(
         frame = Frame()
     else:
         rule, frame = KlUcb(*options), frame_for_coins(arms, rescale, "use ucb-asymptotic with a `sigma`")
-    return Setup(rule, frame, leaping=Leaping.WITH_LEADER, recovers=True, nanoseconds_per_round=8.0)
+    return Setup(rule, frame, leaping=Leaping.WITH_LEADER, tail_index=1.0, nanoseconds_per_round=8.0)

@@ -47,4 +47,4 @@ def moss(
     weight = float(c * sigma**2)
     rule = AnytimeMoss(weight, len(arms)) if anytime else Moss(weight, horizon / len(arms))
     recovers = c >= 2 and arms.have_scale(sigma)
-    return Setup(rule, derived={"sigma": sigma}, leaping=Leaping.WITH_LEADER, recovers=recovers)
+    return Setup(rule, derived={"sigma": sigma}, leaping=Leaping.WITH_LEADER, tail_index=float(recovers))

@@ -67,6 +67,6 @@ def thompson(arms: Arms, horizon: int, *, sigma: Scale | None = None, rescale: b
     if sigma or arms.are_gaussian:
         sigma = noise_scale(arms, sigma)
         rule, recovers = GaussianThompson(float(sigma) ** 2), arms.have_scale(sigma)
-        return Setup(rule, derived={"sigma": sigma}, recovers=recovers, nanoseconds_per_arm=0.6)
+        return Setup(rule, derived={"sigma": sigma}, tail_index=float(recovers), nanoseconds_per_arm=0.6)
     frame = frame_for_coins(arms, rescale, "give `sigma` for a Gaussian posterior")
-    return Setup(BetaThompson(float(not arms.are_coins(frame))), frame, recovers=True, nanoseconds_per_arm=2.5)
+    return Setup(BetaThompson(float(not arms.are_coins(frame))), frame, tail_index=1.0, nanoseconds_per_arm=2.5)

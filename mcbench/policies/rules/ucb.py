@@ -45,8 +45,8 @@ class AsymptoticUcb(Ucb):
 def ucb1(arms: Arms, horizon: int, *, c: Positive = Fraction(2), rescale: bool = True) -> Setup:
     """Mean + sqrt(c ln(t - 1) / N), for rewards in [0, 1]."""
     frame = arms.unit_frame(rescale)
-    recovers = arms.have_scale(frame.unit * Fraction(math.sqrt(c / 2)))
-    return Setup(Ucb(float(c)), frame, leaping=Leaping.WITH_LEADER, recovers=recovers)
+    tail_index = float(min(c / 2 * (frame.unit / arms.sigma) ** 2, 4)) if arms.sigma else 0.0
+    return Setup(Ucb(float(c)), frame, leaping=Leaping.WITH_LEADER, tail_index=tail_index)
 
 
 @POLICIES.define("ucb-delta", source="Lattimore and Szepesvári 2020, chapter 7")
@@ -55,7 +55,7 @@ def ucb_delta(arms: Arms, horizon: int, *, delta: OpenProbability | None = None,
     delta, sigma = delta or Fraction(1, horizon**2), noise_scale(arms, sigma)
     rule = FixedUcb(2 * float(sigma) ** 2 * math.log(1 / delta))
     recovers = arms.have_scale(sigma) and delta * horizon <= 1
-    return Setup(rule, derived={"delta": delta, "sigma": sigma}, leaping=Leaping.WITH_LEADER, recovers=recovers)
+    return Setup(rule, derived={"delta": delta, "sigma": sigma}, leaping=Leaping.WITH_LEADER, tail_index=float(recovers))
 
 
 @POLICIES.define("ucb-asymptotic", source="Lattimore and Szepesvári 2020, chapter 8")
@@ -63,4 +63,4 @@ def ucb_asymptotic(arms: Arms, horizon: int, *, sigma: Scale | None = None) -> S
     """Mean + sigma sqrt(2 ln f(t) / N), with f(t) = 1 + t ln²t."""
     sigma = noise_scale(arms, sigma)
     rule = AsymptoticUcb(2 * float(sigma) ** 2)
-    return Setup(rule, derived={"sigma": sigma}, leaping=Leaping.WITH_LEADER, recovers=arms.have_scale(sigma))
+    return Setup(rule, derived={"sigma": sigma}, leaping=Leaping.WITH_LEADER, tail_index=float(arms.have_scale(sigma)))

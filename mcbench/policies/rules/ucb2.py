@@ -48,4 +48,4 @@ def ucb2(
     """Plays the best index for an epoch that raises the arm's pulls by a factor 1 + a."""
     frame = arms.unit_frame(rescale)
     rule = Ucb2(float(1 + a) / 2, math.log1p(a))
-    return Setup(rule, frame, recovers=arms.lie_in_unit(frame), nanoseconds_per_arm=0.35, takes_batches=False)
+    return Setup(rule, frame, tail_index=float(arms.lie_in_unit(frame)), nanoseconds_per_arm=0.35, takes_batches=False)

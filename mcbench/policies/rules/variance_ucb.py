@@ -70,7 +70,7 @@ def ucb1_tuned(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
 def ucb_v(arms: Arms, horizon: int, *, zeta: Positive = Fraction(6, 5), rescale: bool = True) -> Setup:
     """Mean + sqrt(2Vl/N) + 3l/N, with l = zeta ln t, for rewards in [0, 1]."""
     frame = arms.unit_frame(rescale)
-    return Setup(BernsteinUcb(float(zeta)), frame, recovers=zeta >= 1 and arms.lie_in_unit(frame))
+    return Setup(BernsteinUcb(float(zeta)), frame, tail_index=float(zeta >= 1 and arms.lie_in_unit(frame)))
 
 
 @POLICIES.define("ucb1-normal", source="Auer, Cesa-Bianchi and Fischer 2002")
@@ -78,4 +78,4 @@ def ucb1_normal(arms: Arms, horizon: int) -> Setup:
     """Mean + sqrt(16 V ln(t - 1) / (N - 1)), after the least played arm whenever it has under 8 ln t pulls."""
     # A common shift changes no choice, and saves the variance from cancellation when the means are large.
     frame = Frame(arms.best_mean) if arms.are_gaussian and not arms.prior else Frame()
-    return Setup(NormalUcb(), frame, recovers=arms.are_gaussian)
+    return Setup(NormalUcb(), frame, tail_index=float(arms.are_gaussian))

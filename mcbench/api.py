@@ -1,0 +1,112 @@
+"""The Python interface."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from mcbench.core.errors import InputError
+from mcbench.report.summary import readable, summarise
+from mcbench.store.folder import Folder
+from mcbench.store.tables import Tables
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Location = str | os.PathLike[str]
+
+
+class Result(Tables):
+    """`estimates` and `bounds` are DataFrames, as in the Parquet files. `metadata` says how they were made."""
+
+    def summary(self) -> pd.DataFrame:
+        """The verdict table: one row for each bound on each distribution or policy."""
+        return summarise(self)
+
+    def plot(
+        self,
+        x: str | None = None,
+        by: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        bounds: Sequence[str] | None = None,
+        ax: "Axes | None" = None,
+        y: str | None = None,
+    ) -> "Axes":
+        """Draw the estimates and their bounds against the column `x`, with one curve for each value of `by`.
+
+        `where` keeps the rows whose columns have the given values, and `bounds` names the bounds to draw.
+        """
+        from mcbench.report.figures import plot
+
+        return plot(self, x=x, y=y, by=by, where=where or {}, bounds=bounds, ax=ax)
+
+    def __repr__(self) -> str:
+        table = readable(self.summary())
+        return f"{self.title}: {len(self.estimates):,} estimates\n{table.to_string(index=False) * bool(len(table))}"
+
+    def _repr_html_(self) -> str:
+        from mcbench.report.page import notebook_html
+
+        return notebook_html(self)
+
+
+def run(
+    scenario: Location | Mapping[str, Any],
+    out: Location | None = None,
+    workers: int | None = None,
+    *,
+    client: Any = None,
+    quick: bool = False,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Result:
+    """Run a scenario: a file, a registered name or a dictionary.
+
+    With `out`, the tables go to `out/NAME` and an interrupted run resumes; without, nothing is written.
+    `client` is a Dask client to run on. `progress` defaults to runs that should take over two seconds.
+    """
+    from mcbench.runner.plan import Plan
+    from mcbench.runner.registry import find
+    from mcbench.runner.run import carry_out, open_executor
+
+    source, *others = find(scenario)
+    if others:
+        names = ", ".join(each.name for each in (source, *others))
+        raise InputError(f"holds several scenarios; run one at a time: {names}", file=str(scenario))
+    plan = Plan(source, quick=quick)
+    with contextlib.closing(open_executor(workers, client)) as executor:
+        shown = plan.wall_seconds(executor.workers) > 2 if progress is None else progress
+        folder = None if out is None else Path(out).expanduser()
+        return Result(**vars(carry_out(plan, executor, folder, force=force, progress=shown, tell=_warn)))
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)
+
+
+def _run_kind(kind: str, fields: dict[str, Any]) -> Result:
+    settings = {name: fields.pop(name) for name in ("out", "workers", *run.__kwdefaults__) if name in fields}
+    return run({**fields, "kind": kind}, **settings)
+
+
+def tail(**fields: Any) -> Result:
+    """Run a tail scenario given by its fields. It takes the keyword arguments of `run` too."""
+    return _run_kind("tail", fields)
+
+
+def bandit(**fields: Any) -> Result:
+    """Run a bandit scenario given by its fields. It takes the keyword arguments of `run` too."""
+    return _run_kind("bandit", fields)
+
+
+def load(path: Location) -> Result:
+    """Open the stored results of one scenario, such as `results/fair-coin`."""
+    folder = Folder(Path(path).expanduser())
+    result = Result(**vars(folder.read()))
+    if folder.is_unfinished:
+        warnings.warn(f"{path}: these are earlier results; a later run there has not finished", stacklevel=2)
+    return result

@@ -1,0 +1,46 @@
+"""The command line. Each verb imports what it needs only when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from mcbench.cli import init, listing, report, run
+from mcbench.core.errors import InputError, RunError
+from mcbench.version import __version__
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for name, command in {"init": init.init, "list": listing.show_list, "run": run.run, "report": report.report}.items():
+    app.command(name)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"mcbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def mcbench(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Show by simulation which concentration inequalities and bandit regret bounds are tight."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="mcbench")
+    except (InputError, RunError) as error:
+        from mcbench.report.text import printable
+
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except SystemExit as leaving:
+        if leaving.code == INTERRUPTED:
+            # A worker thread may be compiling, and a normal exit would wait for it.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise

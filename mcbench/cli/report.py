@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcbench.cli.output import AsJson, print_json, print_table, tell
+
+
+def report(
+    results: Annotated[Path, typer.Argument(help="A folder of results.")] = Path("results"), as_json: AsJson = False
+) -> None:
+    """Draw stored results into index.html and figures. It never simulates."""
+    from mcbench.report.page import write_report
+    from mcbench.runner.executors import worker_count
+
+    page, sections = write_report(results, worker_count(None))
+    for section in sections:
+        if section.problem:
+            tell(f"{section.name}: {section.problem}")
+    answers = [{"scenario": section.name, **answer._asdict()} for section in sections for answer in section.answers]
+    if as_json:
+        return print_json({"report": str(page), "verdicts": answers})
+    rows = [(section.name, *answer) for section in sections for answer in section.answers]
+    # Each name is printed once, on the first of its lines.
+    lines = [
+        [cell if row[: column + 1] != above[: column + 1] else "" for column, cell in enumerate(row)]
+        for above, row in zip([(), *rows], rows, strict=False)
+    ]
+    print_table(["scenario", "subject", "verdict", "bounds (median factor over the truth)"], lines)
+    return print(f"Report: {page}")

@@ -1,0 +1,113 @@
+import contextlib
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mcbench.cli.output import AsJson, print_json, print_table, tell
+from mcbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from mcbench.runner.plan import Plan
+    from mcbench.store.tables import Tables
+
+
+def _option(*names_and_help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names_and_help[:-1], help=names_and_help[-1], metavar=metavar)
+
+
+def run(
+    scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO...", help="TOML files, names or suites.")],
+    out: Annotated[Path, _option("The folder for results.")] = Path("results"),
+    workers: Annotated[int | None, _option("Threads. By default, one for each CPU.", metavar="N")] = None,
+    replicates: Annotated[str | None, _option("Replaces the scenario's.", metavar="N")] = None,
+    seed: Annotated[str | None, _option("Replaces the scenario's.", metavar="S")] = None,
+    settings: Annotated[list[str] | None, _option("--set", "Replace any field.", metavar="KEY=VALUE")] = None,
+    quick: Annotated[bool, _option("--quick", "Use a twentieth of the replicates.")] = False,
+    dry_run: Annotated[bool, _option("--dry-run", "Print the cells, work and estimated time, and stop.")] = False,
+    force: Annotated[bool, _option("--force", "Reuse no saved work and keep no earlier results.")] = False,
+    scheduler: Annotated[str | None, _option("Run on this Dask scheduler.", metavar="ADDRESS")] = None,
+    quiet: Annotated[bool, _option("--quiet", "Print no verdict tables.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Simulate scenarios, store their results and print the verdicts."""
+    from mcbench.report.summary import summarise
+    from mcbench.runner.executors import worker_count
+    from mcbench.runner.progress import duration
+    from mcbench.runner.run import carry_out, open_executor
+
+    overrides = [f"{key}={value}" for key, value in (("replicates", replicates), ("seed", seed)) if value is not None]
+    plans = _plans(scenarios, [*(settings or []), *overrides], quick)
+    if dry_run:
+        return _print_costs(plans, worker_count(workers), as_json)
+    verdicts = []
+    try:
+        with contextlib.closing(open_executor(workers, scheduler)) as executor:
+            for plan in plans:
+                tables = carry_out(plan, executor, out, force=force, progress=True, tell=tell)
+                seconds, reused = tables.metadata["seconds"], tables.metadata["reused_share"]
+                note = f", {reused:.0%} of it from saved work" if reused else ""
+                tell(f"{tables.name}: {plan.cells:,} cells in {duration(seconds)}{note} -> {out / tables.name}")
+                if as_json:
+                    verdicts += summarise(tables).assign(scenario=tables.name).to_dict("records")
+                elif not quiet:
+                    _print_verdicts(tables)
+    except KeyboardInterrupt:
+        tell(f"Interrupted. Finished work is saved; run the same command{' without --force' * force} to resume.")
+        raise typer.Exit(130) from None
+    return print_json(verdicts) if as_json else None
+
+
+def _plans(scenarios: list[str], settings: list[str], quick: bool) -> list["Plan"]:
+    """All are checked before any runs."""
+    from mcbench.runner.plan import Plan
+    from mcbench.runner.registry import find
+
+    sources = list({Path(each.origin).resolve(): each for scenario in scenarios for each in find(scenario)}.values())
+    for name, count in Counter(source.name.lower() for source in sources).items():
+        if count > 1:
+            raise InputError(f"two scenarios are named {name!r} and would share a folder; rename one")
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise InputError(f"needs KEY=VALUE, as in n=100, not {setting!r}", "--set")
+        sources = [source.with_field(key.strip(), _value_of(text)) for source in sources]
+    return [Plan(source, quick=quick) for source in sources]
+
+
+def _value_of(text: str) -> Any:
+    """A TOML value; the shell strips quotes, so anything else is text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except ValueError:
+        return text
+
+
+def _print_costs(plans: list["Plan"], workers: int, as_json: bool) -> None:
+    from mcbench.runner.progress import duration
+
+    costs: list[dict[str, Any]] = [
+        {
+            "scenario": plan.source.name,
+            "cells": plan.cells,
+            "replicates": sum(job.replicates for job in plan.jobs),
+            "cpu_seconds": plan.seconds,
+            "seconds": plan.wall_seconds(workers),
+        }
+        for plan in plans
+    ]
+    if as_json:
+        return print_json(costs)
+    header = ["scenario", "cells", "replicates in all", "work on one core", f"estimated time on {workers} workers"]
+    rows = (cost.values() for cost in costs)
+    return print_table(header, ([a, f"{b:,}", f"{c:,}", duration(d), duration(e)] for a, b, c, d, e in rows))
+
+
+def _print_verdicts(tables: "Tables") -> None:
+    from mcbench.report.summary import readable, summarise
+
+    table = readable(summarise(tables))
+    if len(table):
+        print_table(table.columns, table.to_numpy(), tables.title)

@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from mcbench.report.chart import Chart, Drawing, Measure
+from mcbench.report.maps import best_bound_map, slack_maps
+from mcbench.report.selection import distinguishing, split, spread
+from mcbench.store.tables import Tables
+
+_TAIL = Measure("tail probability", "log10_p", ("log10_low", "log10_high"), "log10_exact", quantity="tail", is_log10=True)
+MEASURES = {"probability": _TAIL}
+AXES = {"threshold": "threshold", "eps": "deviation ε", "n": "sample size n", "sigma": "scale σ"}
+
+
+def rows_for(tables: Tables, x: str) -> pd.DataFrame:
+    return tables.estimates
+
+
+def figures(tables: Tables) -> Iterator[Drawing]:
+    rows, keys = tables.estimates, tables.metadata["keys"]
+    level = "threshold" if "threshold" in rows else "eps"
+    parameters = [key for key in keys[: keys.index("n")] if not key.startswith("distribution")]
+    swept = [key for key in [level, "n", *parameters] if rows.groupby("distribution")[key].nunique().max() > 1 + (key in parameters)]
+    for x in swept or [level]:
+        titled_by = ["distribution" if x in parameters else "distribution_label", *{"n", level} - {x}]
+        titled_by = sorted(titled_by, key=keys.index) + ["side"] * bool((rows["side"] != "upper").any())
+        chart = Chart(tables, _TAIL, x, AXES.get(x, x), rows, tables.bounds, titled_by=titled_by)
+        yield chart.drawing(f"tail-by-{x}", f"The tail and its bounds against {AXES.get(x, x)}.")
+    if {level, "n"} <= set(swept) and tables.bounds["log10_slack"].notna().any():
+        yield from _maps(tables, level)
+
+
+def _maps(tables: Tables, level: str) -> Iterator[Drawing]:
+    columns = ["distribution_label", *distinguishing(tables.estimates, tables.metadata["keys"], [level, "n"])]
+    panels = split(tables.bounds, list(dict.fromkeys(columns)))
+    panels = [(title, bounds) for title, bounds in panels if bounds["log10_slack"].notna().any()]
+    axes = level, "n", (AXES[level], AXES["n"])
+    caption = "The least valid upper bound in each cell."
+    yield Drawing("best-bound", caption, partial(best_bound_map, spread(panels, 6), *axes))
+    title, bounds = panels[len(panels) // 2]
+    caption = f"Every bound over the truth, for {title}. Green cells are tight: within a factor 3."
+    yield Drawing("slack", caption, partial(slack_maps, bounds, title, *axes))

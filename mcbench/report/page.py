@@ -1,0 +1,55 @@
+"""The HTML report: one file that needs no network."""
+
+import base64
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+import jinja2
+
+from mcbench.core.errors import InputError
+from mcbench.report.section import Section, build_section, typeset
+from mcbench.report.summary import readable, summarise
+from mcbench.store.folder import folders_in, writing_to
+from mcbench.store.tables import Tables
+
+
+def _embedded(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("mcbench.report")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["png"] = lambda path: _embedded(path.read_bytes(), "png")
+    environment.filters["typeset"] = lambda formula: _embedded(typeset(formula), "svg+xml")
+    return environment
+
+
+def write_report(root: Path, workers: int) -> tuple[Path, list[Section]]:
+    if not (folders := folders_in(root)):
+        raise InputError("holds no results; run a scenario first, as with `mcbench run core`", file=str(root))
+    if min(workers, len(folders)) > 1:
+        # Processes, since matplotlib holds the GIL.
+        with ProcessPoolExecutor(min(workers, len(folders), 8), multiprocessing.get_context("spawn")) as pool:
+            sections = list(pool.map(build_section, folders))
+    else:
+        sections = list(map(build_section, folders))
+    catalogue = {
+        (section.metadata["scenario"]["kind"], name, facts.get("text", "")): facts
+        for section in sections
+        for name, facts in section.metadata.get("bounds", {}).items()
+    }
+    html = _templates().get_template("index.html").render(
+        sections=sections, catalogue=catalogue, link=lambda path: "./" + quote(path.relative_to(root).as_posix())
+    )
+    with writing_to(root):
+        (draft := root / ".index.draft").write_text(html, encoding="utf-8")
+        return draft.replace(root / "index.html"), sections
+
+
+def notebook_html(tables: Tables) -> str:
+    return _templates().get_template("table.html").render(caption=tables.title, table=readable(summarise(tables)))

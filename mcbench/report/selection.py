@@ -1,0 +1,80 @@
+"""Choosing what a figure shows: its rows, panels, curves and bounds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from mcbench.core.errors import InputError, suggest
+from mcbench.report.style import BOUND_STYLES
+from mcbench.report.text import number
+
+Item = TypeVar("Item")
+
+SYMBOLS = {"eps": "ε", "gap": "Δ", "sigma": "σ", "horizon": "T", "count": "K", "delta": "δ", "lam": "λ"}
+_MOST_BOUNDS, _MOST_NAMED_BOUNDS = 7, 12
+
+
+def require_column(name: str, frame: pd.DataFrame, role: str) -> None:
+    if name not in frame:
+        raise InputError(f"there is no column {name!r}; {suggest(str(name), frame.columns)}", role)
+
+
+def matching(frame: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
+    """A name matches a column or its label: `policy` may be "etc" or "etc(m=25)"."""
+    for name, wanted in where.items():
+        require_column(name, frame, "where")
+        values = [wanted] if np.isscalar(wanted) else list(wanted)
+        is_match = frame[name].isin(values) | frame.get(f"{name}_label", frame[name]).isin(values)
+        if not is_match.any():
+            known = ", ".join(map(number, frame[name].unique()[:12]))
+            raise InputError(f"no row has {name} = {wanted!r}; the values include {known}", "where")
+        frame = frame[is_match]
+    return frame
+
+
+def distinguishing(frame: pd.DataFrame, keys: Sequence[str], given: Sequence[str]) -> list[str]:
+    """The fewest of `keys` that, with `given`, tell the rows apart. Columns that merely restate `given[0]` come last."""
+
+    def distinct(*columns: str) -> int:
+        return frame.groupby(list(dict.fromkeys(columns)), dropna=False, sort=False).ngroups
+
+    varying = [key for key in keys if key not in given and frame[key].nunique(dropna=False) > 1]
+    restates = {key: distinct(key, given[0]) == distinct(key) and distinct(given[0]) > 1 for key in varying}
+    chosen: list[str] = []
+    reached = distinct(*given)
+    for key in sorted(varying, key=lambda key: (restates[key], not key.endswith("_label"))):
+        if reached < len(frame) and (count := distinct(*given, *chosen, key)) > reached:
+            chosen, reached = [*chosen, key], count
+    return chosen
+
+
+def split(frame: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
+    """The groups of rows, in their order in the table, each with its description."""
+    if not columns:
+        return [("", frame)]
+    groups = frame.groupby(list(columns), dropna=False, sort=False)
+    return [(", ".join(filter(None, map(setting, columns, values))), rows) for values, rows in groups]
+
+
+def setting(column: str, value: Any) -> str:
+    if column == "side":
+        return "both sides" if value == "both" else f"{value} side"
+    if isinstance(value, str) or pd.isna(value):
+        return number(value)
+    return f"{SYMBOLS.get(column, column.removeprefix('policy_'))} = {number(value)}"
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """At most `most` of them, evenly spaced, with the first and the last."""
+    return [items[place] for place in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))]
+
+
+def readable_bounds(bounds: pd.DataFrame, were_named: bool, own: set[str]) -> list[str]:
+    """The labels worth drawing: those that fail and the user's own, then the best known of the rest."""
+    applicable = bounds[bounds["verdict"] != "not-applicable"]
+    failing = set(applicable.loc[applicable["verdict"] == "violated", "bound_label"]) | own
+    labels, order = list(applicable["bound_label"].unique()), list(BOUND_STYLES)
+    labels.sort(key=lambda label: (label not in failing, order.index(label) if label in order else -1))
+    return labels[: _MOST_NAMED_BOUNDS if were_named else _MOST_BOUNDS]

@@ -1,0 +1,114 @@
+"""Colours, line styles and axes. The colours are Okabe and Ito's and Paul Tol's, made for colour-blind readers."""
+
+import math
+import textwrap
+import zlib
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
+
+from mcbench.report.text import from_log10, number, power_of_ten
+
+SETTINGS: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titley": 1.0,
+    "legend.frameon": False,
+    "legend.handlelength": 2.8,
+    "lines.linewidth": 1.4,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 170,
+    "svg.hashsalt": "mcbench",
+}
+
+BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+WINE, INDIGO, OLIVE, GREY = "#882255", "#332288", "#999933", "#777777"
+COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INDIGO, OLIVE, WINE, GREY)
+MARKERS = "os^Dv<>Ph"
+_DASHED, _DASH_DOTTED, _LONG, _DOTTED, _SPARSE = (0, (4, 2)), (0, (6, 1.5, 1, 1.5)), (0, (9, 2)), (0, (1, 1.5)), (0, (2, 3))
+
+# In the order in which they are picked when too many apply. Dots are kept for approximations.
+BOUND_STYLES: dict[str, tuple[str, Any]] = {
+    "chernoff": (BLUE, "-"),
+    "hoeffding": (RED, "-"),
+    "chebyshev": (GREEN, "-"),
+    "subgaussian": (ORANGE, "-"),
+    "clt": (PINK, _DOTTED),
+    "markov": (GREY, "-"),
+    "bernstein": (SKY, "-"),
+    "bentkus": (INDIGO, _DASHED),
+    "bernstein-subgamma": (SKY, _DASHED),
+    "fuk-nagaev": (WINE, "-"),
+    "markov-moment": (OLIVE, "-"),
+    "kl-chernoff": (BLUE, _DASHED),
+    "bahadur-rao": (INDIGO, _DOTTED),
+    "bennett": (PINK, "-"),
+    "cantelli": (GREEN, _DASHED),
+    "hoeffding-loose": (RED, _DASHED),
+    "subgaussian-relaxed": (ORANGE, _DASHED),
+    "berry-esseen": (WINE, _DASHED),
+    "clt-mills": (OLIVE, _DOTTED),
+    "binomial-lower": (INDIGO, _DASH_DOTTED),
+    "lai-robbins": (GREY, _DASH_DOTTED),
+    "minimax": (OLIVE, _SPARSE),
+}
+_SPARE = [(colour, dashes) for dashes in (_LONG, _DASH_DOTTED, _DASHED) for colour in COLOURS[:-1]]
+
+
+def bound_styles(roles: dict[str, str]) -> dict[str, tuple[str, Any]]:
+    """For labels and their roles. One that is not listed takes a style from its name, or the next that is free."""
+    styles = {label: BOUND_STYLES[label] for label in roles if label in BOUND_STYLES}
+    for label in sorted(roles.keys() - styles.keys()):
+        first = zlib.crc32(label.encode()) % len(COLOURS[:-1])
+        spare = [(c, _DOTTED if roles[label] == "approximation" else d) for c, d in _SPARE[first:] + _SPARE[:first]]
+        styles[label] = next((style for style in spare if style not in styles.values()), spare[0])
+    return styles
+
+
+def plain(text: str, width: int = 44) -> str:
+    """Wrapped, and with its dollar signs escaped so that matplotlib reads no mathematics in it."""
+    lines = textwrap.wrap(text, width, max_lines=3, placeholder=" …", break_on_hyphens=False)
+    return "\n".join(lines).replace("$", r"\$")
+
+
+def spans_decades(values: Any, decades: float = 1.5) -> bool:
+    """Whether a logarithmic axis suits these values better."""
+    values = np.unique(np.asarray(values, dtype=float))
+    if len(values) < 2 or values[0] <= 0 or math.log10(values[-1] / values[0]) < decades:
+        return False
+    return len(values) == 2 or np.median(values) < 0.3 * values[-1] or values[-1] / values[0] >= 1000
+
+
+def use_log_scale(ax: Axes, which: str) -> None:
+    getattr(ax, f"set_{which}scale")("log")
+    axis: Axis = getattr(ax, f"{which}axis")
+
+    def label(value: float, position: int) -> str:
+        is_power = abs(math.log10(value) - round(math.log10(value))) < 1e-9
+        return power_of_ten(math.log10(value)) if is_power and not 1e-2 <= value <= 1e3 else number(value)
+
+    axis.set_major_locator(_DecadeLocator(numticks=7))
+    axis.set_major_formatter(FuncFormatter(label))
+    axis.set_minor_locator(NullLocator())
+    axis.set_minor_formatter(NullFormatter())
+
+
+class _DecadeLocator(LogLocator):
+    """Powers of ten, with 2 and 5 between them when there would be too few."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        self.set_params(subs=(1.0,) if vmax > 60 * vmin else (1.0, 2.0, 5.0))
+        return super().tick_values(vmin, vmax)
+
+
+def show_as_powers(axis: Axis) -> None:
+    """For an axis that carries base-10 logarithms, and so has no lower limit."""
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 10], integer=True, min_n_ticks=2))
+    axis.set_major_formatter(
+        FuncFormatter(lambda log, _: power_of_ten(log) if abs(log - round(log)) < 1e-9 else from_log10(log))
+    )

@@ -1,0 +1,39 @@
+"""Numbers and users' text, as they are shown."""
+
+import math
+from typing import Any
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def printable(text: str) -> str:
+    """Control characters, which a terminal would obey, are spelt out."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+
+
+def power_of_ten(exponent: float) -> str:
+    return "1" if round(exponent) == 0 else "10" + str(round(exponent)).translate(_SUPERSCRIPTS)
+
+
+def from_log10(log10: float, digits: int = 2) -> str:
+    """A positive number that may lie outside the range of a float."""
+    if not math.isfinite(log10):
+        return "" if math.isnan(log10) else "∞" if log10 > 0 else "0"
+    if -3 <= log10 < 5:
+        return f"{float(f'{10**log10:.{digits}g}'):g}"
+    if abs(log10) >= 1e4:
+        return f"1e{log10:.0f}"
+    mantissa, carry = f"{10 ** (log10 % 1):.{digits - 1}e}".split("e")
+    return f"{float(mantissa):g}e{math.floor(log10) + int(carry)}"
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """A cell of a table or a label. Whole numbers are exact."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if math.isfinite(value) and value == int(value) and abs(value) < 1e16:
+        short = from_log10(math.log10(abs(value)), 3) if abs(value) >= 1e6 else ""
+        return "-" * int(value < 0) + short if short and float(short) == abs(value) else f"{int(value):,}"
+    return "-" * int(value < 0) + from_log10(math.log10(abs(value)), digits)

@@ -1,0 +1,104 @@
+"""Running chunks on a Dask cluster. Workers only compute, so they need no shared disk."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcbench.core.errors import InputError, RunError
+from mcbench.core.work import Tally
+from mcbench.runner.executors import Chunk, simulate
+from mcbench.runner.plan import CODE_VERSION
+
+try:
+    import distributed
+except ImportError:
+    raise InputError('a cluster needs Dask; install the extra, with pip install ".[cluster]"') from None
+
+CONNECT_SECONDS = 10
+WORKERLESS_SECONDS = 30
+_CENSUS_SECONDS = 1.0
+
+
+def _simulate_remotely(version: str, parcel: bytes) -> list[Tally]:
+    # Checked with every task, since a worker may join at any time, and before unpickling, which may fail oddly.
+    if version != CODE_VERSION:
+        raise RunError(f"a worker has mcbench {CODE_VERSION} and this is {version}; install the same one everywhere")
+    return simulate(distributed.protocol.pickle.loads(parcel), np.zeros(1))
+
+
+class Cluster:
+    task_seconds = 0.5
+
+    def __init__(self, cluster: Any) -> None:
+        self._is_own = isinstance(cluster, str)
+        self._client: Any = _connect(cluster) if self._is_own else cluster
+        if not isinstance(self._client, distributed.Client):
+            raise InputError(f"must be a Dask client or a scheduler's address, not {cluster!r:.80}", "client")
+        self._futures: set[Any] = set()
+        self._threads, self._counted, self._last_staffed = 0, -_CENSUS_SECONDS, time.monotonic()
+        try:
+            self._check_workers()
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_workers(self) -> None:
+        while not self._census():
+            self.check()
+            time.sleep(0.1)
+        for worker, version in self._client.run(_version_there, on_error="return").items():
+            if version != CODE_VERSION:
+                has = "cannot import mcbench" if isinstance(version, Exception) else f"has mcbench {version}"
+                raise RunError(f"the worker at {worker} {has} and this is {CODE_VERSION}; install the same everywhere")
+
+    def _census(self) -> int:
+        if (now := time.monotonic()) - self._counted > _CENSUS_SECONDS:
+            if self._client.status != "running":
+                raise RunError("the connection to the scheduler was lost; run again to resume")
+            try:
+                self._threads, self._counted = sum(self._client.nthreads().values()), now
+            except OSError as error:
+                raise RunError(f"the scheduler stopped answering ({error}); run again to resume") from None
+            self._last_staffed = now if self._threads else self._last_staffed
+        return self._threads
+
+    @property
+    def workers(self) -> int:
+        return max(self._census(), 1)
+
+    def submit(self, chunks: Sequence[Chunk]) -> Any:
+        parcel = distributed.protocol.pickle.dumps(chunks)
+        self._futures = {future for future in self._futures if not future.done()}
+        self._futures.add(future := self._client.submit(_simulate_remotely, CODE_VERSION, parcel, pure=False))
+        return future
+
+    def result(self, future: Any) -> list[Tally]:
+        try:
+            return future.result()
+        except distributed.KilledWorker:
+            raise RunError("one task killed every worker that ran it; check the workers' memory limit") from None
+        except (distributed.CancelledError, OSError) as error:
+            raise RunError(f"the cluster dropped the work ({error}); run again to resume") from None
+
+    def check(self) -> None:
+        if not self._census() and time.monotonic() - self._last_staffed > WORKERLESS_SECONDS:
+            raise RunError(f"the scheduler has had no workers for {WORKERLESS_SECONDS} s; start some with `dask worker`")
+
+    def close(self) -> None:
+        if self._is_own:
+            self._client.close(timeout=1)
+        elif self._client.status == "running":
+            self._client.cancel(list(self._futures))
+
+
+def _version_there() -> str:
+    return CODE_VERSION
+
+
+def _connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError):
+        raise RunError(f"no Dask scheduler answers at {address}; check the address, or start `dask scheduler`") from None

@@ -1,0 +1,36 @@
+"""What a scenario can name, from the definitions themselves."""
+
+from importlib import import_module
+from typing import Any
+
+from mcbench.core.catalogue import Definition
+from mcbench.experiments import KINDS, experiment_of
+from mcbench.runner.registry import read, registered
+
+_CATALOGUES = {
+    "distributions": ("mcbench.laws.distribution", "DISTRIBUTIONS"),
+    "policies": ("mcbench.policies.setup", "POLICIES"),
+}
+
+
+def entries(topic: str) -> list[dict[str, Any]]:
+    if topic == "scenarios":
+        sources = ((path.parent.name, read(path)) for path in registered().values())
+        return [
+            {"name": source.name, "suite": suite, "kind": source.fields["kind"], "title": source.fields["title"]}
+            for suite, source in sources
+        ]
+    if topic == "bounds":
+        return [_bound_entry(kind, definition) for kind in KINDS for definition in experiment_of(kind).catalogue]
+    module, name = _CATALOGUES[topic]
+    return [_entry(definition) for definition in getattr(import_module(module), name)]
+
+
+def _entry(definition: Definition, **details: Any) -> dict[str, Any]:
+    source = {"source": definition.facts["source"]} if "source" in definition.facts else {}
+    return {"name": definition.name, "usage": definition.usage, **details, "summary": definition.summary, **source}
+
+
+def _bound_entry(kind: str, definition: Definition) -> dict[str, Any]:
+    facts = definition.facts
+    return _entry(definition, kind=kind, role=facts.get("role", "upper"), needs=facts["needs"], formula=facts["formula"])
