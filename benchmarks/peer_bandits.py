@@ -1,0 +1,101 @@
+"""Bandit loops in NumPy and in JAX, vectorised across runs. Each returns the mean regret at the horizon."""
+
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+
+from benchmarks.peer_policies import rule_for
+
+_NOISE_ROUNDS = 16
+
+
+def _best_rows(scores):
+    """`argmax` down the first axis is several times slower than this while there are few arms."""
+    if len(scores) == 2:
+        return scores[1] > scores[0]
+    if len(scores) > 32:
+        return scores.argmax(axis=0)
+    numbers = np.arange(len(scores), 0, -1, dtype=np.uint8)[:, None]
+    return len(scores) - ((scores == scores.max(axis=0)) * numbers).max(axis=0)
+
+
+def with_numpy(policy, means, is_gaussian, horizon, runs):
+    generator, arms = np.random.Generator(np.random.SFC64(0)), len(means)
+    rule, means = rule_for(policy, arms, horizon), np.array(means)
+    draw = generator.standard_normal if is_gaussian else generator.random
+    random = SimpleNamespace(uniform=generator.random, beta=generator.beta)
+
+    def rewards(mean, noise):
+        return mean + noise if is_gaussian else (noise < mean).astype(float)
+
+    total = rewards(means[:, None], draw((arms, runs)))
+    pulls, squares, columns = np.ones_like(total), total * total, np.arange(runs)
+    terms = [np.array(term) for term in rule.terms(np, pulls, total, squares)]
+    memory, noise = [np.zeros_like(total), np.zeros_like(total)], np.empty((_NOISE_ROUNDS, runs))
+    flat_terms, (flat_pulls, flat_total, flat_squares) = [t.ravel() for t in terms], map(np.ravel, (pulls, total, squares))
+    for t in range(arms, horizon):
+        if (t - arms) % _NOISE_ROUNDS == 0:
+            draw(out=noise)
+        chosen = _best_rows(rule.score(np, terms, t, random, memory)).astype(np.intp)
+        place, reward = chosen * runs + columns, rewards(means.take(chosen), noise[(t - arms) % _NOISE_ROUNDS])
+        flat_pulls[place] = new_pulls = flat_pulls.take(place) + 1
+        flat_total[place] = new_total = flat_total.take(place) + reward
+        new_squares = None
+        if rule.needs_squares:
+            flat_squares[place] = new_squares = flat_squares.take(place) + reward * reward
+        for cached, term in zip(flat_terms, rule.terms(np, new_pulls, new_total, new_squares), strict=True):
+            cached[place] = term
+    return float((means.max() - means) @ pulls.mean(axis=1))
+
+
+@cache
+def _jax_program(policy, means, is_gaussian, horizon, runs):
+    import jax
+    import jax.numpy as jnp
+
+    arms, means = len(means), jnp.array(means)
+    rule, draw = rule_for(policy, arms, horizon), jax.random.normal if is_gaussian else jax.random.uniform
+    numbers = jnp.arange(arms)[:, None]
+
+    def rewards(noise):
+        return means[:, None] + noise if is_gaussian else (noise < means[:, None]).astype(jnp.float32)
+
+    def best_rows(scores):
+        # Unrolled, XLA fuses the comparison with the scores; its own argmax is several times slower.
+        if arms > 32:
+            return scores.argmax(axis=0)
+        best, chosen = scores[0], jnp.zeros(runs, jnp.int32)
+        for arm in range(1, arms):
+            chosen, best = jnp.where(scores[arm] > best, arm, chosen), jnp.maximum(scores[arm], best)
+        return chosen
+
+    def one_round(state, inputs):
+        (pulls, total, squares, memory), (t, key, noise) = state, inputs
+        random = SimpleNamespace(uniform=lambda size: jax.random.uniform(key, (size,)))
+        random.beta = lambda a, b: jax.random.beta(key, a, b)
+        scores = rule.score(jnp, rule.terms(jnp, pulls, total, squares), t, random, memory := list(memory))
+        is_chosen, reward = numbers == best_rows(scores), rewards(noise)
+        squares = jnp.where(is_chosen, squares + reward * reward, squares) if rule.needs_squares else squares
+        return (pulls + is_chosen, jnp.where(is_chosen, total + reward, total), squares, memory), None
+
+    def ten_rounds(state, inputs):
+        times, key = inputs
+        keys = jax.random.split(key, 11)
+        return jax.lax.scan(one_round, state, (times, keys[1:], draw(keys[0], (10, runs))))
+
+    @jax.jit
+    def play(key):
+        blocks = (horizon - arms) // 10
+        keys, times = jax.random.split(key, blocks + 1), jnp.arange(arms, arms + 10 * blocks, 1.0).reshape(-1, 10)
+        total = rewards(draw(keys[0], (arms, runs)))
+        start = jnp.ones_like(total), total, total * total, [jnp.zeros_like(total)] * 2
+        return (means.max() - means) @ jax.lax.scan(ten_rounds, start, (times, keys[1:]))[0][0].mean(axis=1)
+
+    return play, jax.random.key(0)
+
+
+def with_jax(policy, means, is_gaussian, horizon, runs):
+    """In float32, its default and its fastest. It plays whole blocks of ten rounds, so up to nine too few."""
+    play, key = _jax_program(policy, tuple(means), is_gaussian, horizon, runs)
+    return float(play(key))
