@@ -33,7 +33,10 @@ def with_numpy(policy, means, is_gaussian, horizon, runs):
     pulls, squares, columns = np.ones_like(total), total * total, np.arange(runs)
     terms = [np.array(term) for term in rule.terms(np, pulls, total, squares)]
     memory, noise = [np.zeros_like(total), np.zeros_like(total)], np.empty((_NOISE_ROUNDS, runs))
-    flat_terms, (flat_pulls, flat_total, flat_squares) = [t.ravel() for t in terms], map(np.ravel, (pulls, total, squares))
+    flat_terms, (flat_pulls, flat_total, flat_squares) = (
+        [t.ravel() for t in terms],
+        map(np.ravel, (pulls, total, squares)),
+    )
     for t in range(arms, horizon):
         if (t - arms) % _NOISE_ROUNDS == 0:
             draw(out=noise)

@@ -45,7 +45,9 @@ class Play:
     @property
     def unit(self) -> float:
         """The reward that the policy sees as 1."""
-        why = "rescale = false leaves rewards outside [0, 1]" if self.arms.are_bounded else "the rewards are not bounded"
+        why = (
+            "rescale = false leaves rewards outside [0, 1]" if self.arms.are_bounded else "the rewards are not bounded"
+        )
         require(self.arms.lie_in_unit(self.setup.frame), why)
         return float(self.setup.frame.unit)
 

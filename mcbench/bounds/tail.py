@@ -111,7 +111,9 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
     is_silent = np.all(np.isnan(logs), axis=0)
     if len(sides) > 1:
         # A side that cannot happen needs no bound.
-        logs = [np.where(np.isnan(log) & side.is_impossible, -np.inf, log) for log, side in zip(logs, sides, strict=True)]
+        logs = [
+            np.where(np.isnan(log) & side.is_impossible, -np.inf, log) for log, side in zip(logs, sides, strict=True)
+        ]
     with np.errstate(invalid="ignore"):
         total = np.where(is_silent, np.nan, np.minimum(np.logaddexp.reduce(logs, axis=0), 0.0))
     return total, reasons[0] if reasons else facts.get("gaps", f"{sides[0].distribution.name} is constant")

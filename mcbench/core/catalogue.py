@@ -68,13 +68,15 @@ class Choice:
 
     @cached_property
     def label(self) -> str:
-        """The name and the options that differ from their defaults."""
-        changed = [
-            f"{parameter.name}={show(self.given[parameter.name])}"
-            for parameter in self.definition.parameters
-            if parameter.name in self.given and self.given[parameter.name] != parameter.default
-        ]
-        return f"{self.name}({', '.join(changed)})" if changed else self.name
+        """The name and the options that the user gave."""
+        names = [parameter.name for parameter in self.definition.parameters if parameter.name in self.given]
+        return f"{self.name}({', '.join(f'{name}={show(self.given[name])}' for name in names)})" if names else self.name
+
+    @property
+    def meaning(self) -> str:
+        """The same for choices that differ only in whether they spell out a default."""
+        defaults = {parameter.name: parameter.default for parameter in self.definition.parameters}
+        return f"{self.name} {[(name, show(value)) for name, value in (defaults | self.given).items()]}"
 
     def __call__(self, *arguments: Any) -> Any:
         return self.definition.function(*arguments, **self.options)
@@ -121,7 +123,8 @@ class Catalogue:
             with located(definition.name):
                 found += [Choice(definition, point) for point in combinations(definition.options, given)]
             limit_cells(len(found))
-        return found
+        first: dict[str, Choice] = {}
+        return [choice for choice in found if first.setdefault(choice.meaning, choice) is choice]
 
 
 def tables_of(specification: Any, noun: str) -> list[dict[str, Any]]:

@@ -114,7 +114,9 @@ class Formula:
                 known = list(FUNCTIONS) if node in called else [*variables, *_CONSTANTS]
                 if node.id not in known:
                     raise InputError(f"unknown name {node.id!r} in {self.text!r:.200}; {suggest(node.id, known)}")
-            elif not (type(node.value) in (int, float) if isinstance(node, ast.Constant) else isinstance(node, _SYNTAX)):
+            elif not (
+                type(node.value) in (int, float) if isinstance(node, ast.Constant) else isinstance(node, _SYNTAX)
+            ):
                 raise InputError(f"{self.text!r:.200} may use only numbers, + - * / **, if-else and functions")
         return {node.id for node in nodes if isinstance(node, ast.Name)} & set(variables)
 

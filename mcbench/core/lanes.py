@@ -160,7 +160,7 @@ def _elementwise(name: str) -> Any:
 
 
 sqrt, floor, ceil, absolute, fma = map(_elementwise, ("sqrt", "floor", "ceil", "fabs", "fma"))
-funnel_left = _elementwise("fshl")
+funnel_left, bit_count = map(_elementwise, ("fshl", "ctpop"))
 
 
 def _extreme(symbol: str) -> Any:
@@ -208,6 +208,7 @@ def _conversion(instruction: str, element: Any) -> Any:
 
 
 bits_of, from_bits = _conversion("bitcast", types.uint64), _conversion("bitcast", types.float64)
+to_float = _conversion("uitofp", types.float64)
 
 
 @primitive

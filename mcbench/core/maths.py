@@ -43,14 +43,8 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inline
-def to_float(words: Words) -> Lanes:
-    """Words below 2**52 as floats. AVX2 has no instruction for this."""
-    return from_bits(words | _TWO_52_BITS) - 2.0**52
-
-
-@inline
 def to_words(whole: Lanes) -> Words:
-    """The inverse of `to_float`."""
+    """For whole numbers below 2**52."""
     return bits_of(whole + 2.0**52) & _FRACTION_MASK
 
 
@@ -61,10 +55,10 @@ def fraction(words: Words) -> Lanes:
 
 
 @inline
-def log(x: Lanes) -> Lanes:
-    """For positive, finite, normal `x`. Zero gives -709.09, so that 0 * log(0) is 0."""
+def log(x: Lanes, doublings: int = 0) -> Lanes:
+    """ln(x 2**doublings), for positive, finite, normal `x`. Zero gives -709.09, so that 0 * log(0) is 0."""
     shifted = bits_of(x) + (_ONE_BITS - _ROOT_HALF_BITS)
-    exponent = from_bits((shifted >> _FRACTION_BITS) | _TWO_52_BITS) - (2.0**52 + 1023)
+    exponent = from_bits((shifted >> _FRACTION_BITS) | _TWO_52_BITS) - (2.0**52 + 1023 - doublings)
     mantissa = from_bits((shifted & _FRACTION_MASK) + _ROOT_HALF_BITS)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     square = ratio * ratio

@@ -98,6 +98,18 @@ def local_rows(typing_context: Any, count: Any) -> Any:
 
 
 @primitive
+def blend(row: Any, mask: Any, values: Any) -> Any:
+    """`row[0] = where(mask, values, row[0])`, as a whole store: a load cannot take its value early from a masked one."""
+
+    def emit(builder: Any, place: Any, flags: Any, vector: Any) -> None:
+        blended = builder.select(flags, vector, builder.load(place, align=8))
+        # The fence costs no instruction, and stops LLVM from folding the three into a masked store.
+        builder.store(call_llvm(builder, f"llvm.arithmetic.fence.{LANES.suffix}", LANES.llvm, blended), place, align=8)
+
+    return types.none, emit
+
+
+@primitive
 def gather(pointer: Any, offsets: Any) -> Any:
     """`pointer[offsets]` in each lane; the offsets are whole numbers below 2**31, held as floats."""
 

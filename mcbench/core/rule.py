@@ -12,8 +12,8 @@ from numba import types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, models, overload_method, register_model, typeof_impl
 
-from mcbench.core.jit import INLINE_OPTIONS
 from mcbench.core.arrays import Floats
+from mcbench.core.jit import INLINE_OPTIONS
 from mcbench.core.memory import POINTER
 
 

@@ -10,18 +10,17 @@ from mcbench.core.lanes import (
     count,
     floor,
     fma,
-    from_bits,
     halves,
     join,
     maximum,
     minimum,
     sqrt,
+    to_float,
     where,
 )
 from mcbench.core.maths import TINY, fraction, has_bit, log, log1p, polynomial, sincos_quarter, with_sign
 from mcbench.core.streams import Stream, next_words
 
-_TWO_MINUS_12_BITS = (1023 - 12) << 52
 _STIRLING = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 _STIRLING_FROM = 8
 _HAT_SLOPE, _HAT_OFFSET = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
@@ -34,15 +33,14 @@ def uniform(stream: Stream) -> Lanes:
 
 
 @inline
-def fine_uniform(words: Words) -> Lanes:
-    """In (0, 1] from all 64 bits: it goes down to 2**-65, so that its logarithm reaches far into a tail."""
-    low = from_bits((words & 0xFFF) | _TWO_MINUS_12_BITS) - (2.0**-12 - 2.0**-65)
-    return (fraction(words) - 1.0) + low
+def log_uniform(words: Words) -> Lanes:
+    """The logarithm of a uniform made of the top 63 bits. It goes down to ln 2**-64, far into a tail."""
+    return log(to_float(words | 1), -64)
 
 
 @inline
 def exponential(stream: Stream) -> Lanes:
-    return -log(fine_uniform(next_words(stream)))
+    return -log_uniform(next_words(stream))
 
 
 @inline
@@ -56,9 +54,9 @@ def circle_point(words: Words) -> tuple[Lanes, Lanes]:
 
 @inline
 def normal_from(words: Words) -> Lanes:
-    """Box-Muller: half of the lanes give radii and half give angles. It reaches 9.49 standard deviations."""
+    """Box-Muller: half of the lanes give radii and half give angles. It reaches 9.42 standard deviations."""
     radial, angular = halves(words)
-    radius = sqrt(-2.0 * log(fine_uniform(radial)))
+    radius = sqrt(-2.0 * log_uniform(radial))
     x, y = circle_point(angular)
     return join(radius * x, radius * y)
 

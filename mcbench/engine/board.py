@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from mcbench.core.jit import inline
 from mcbench.core.lanes import WIDTH, Lanes, fma, lane_numbers, lanes, maximum, where
-from mcbench.core.memory import Rows, advance, as_pointer, gather, scatter
+from mcbench.core.memory import Rows, as_pointer, blend, gather, scatter
 from mcbench.core.streams import STREAM_ROWS, Stream
 
 # Rows of an arm. LOCATION turns noise into its reward; a policy caches up to four terms of its index.
-LOCATION, GAP, PULLS, TOTAL, SQUARES, TERMS = range(6)
+GAP, LOCATION, SQUARES, PULLS, TOTAL, TERMS = range(6)
 ARM_ROWS = TERMS + 4
 
 # Rows shared by the arms, which come first. A policy may keep four rows of its own.
@@ -67,27 +67,27 @@ def fetch_row(board: Board, chosen: Lanes, row: int) -> Lanes:
     """One row of each lane's chosen arm."""
     if board.arms > _FEW_ARMS:
         return gather(as_pointer(board.rows + row), _offsets(chosen))
-    value, number = arm_rows(board, 0)[row], lanes(0.0)
+    value = arm_rows(board, 0)[row]
     for arm in range(1, board.arms):
-        number += 1.0
-        value = where(chosen == number, arm_rows(board, arm)[row], value)
+        value = where(chosen == arm, arm_rows(board, arm)[row], value)
     return value
 
 
 @inline
-def fetch(board: Board, chosen: Lanes) -> tuple[Arm, Lanes]:
-    """Each lane's chosen arm, and its location. LLVM drops the loads that the caller does not use."""
+def fetch(policy: Any, board: Board, chosen: Lanes) -> tuple[Arm, Lanes]:
+    """Each lane's chosen arm, and its location."""
+    squares = fetch_row(board, chosen, SQUARES) if policy.NEEDS_VARIANCE else lanes(0.0)
     if board.arms > _FEW_ARMS:
-        start, offsets = as_pointer(board.rows), _offsets(chosen)
-        pulls, total = gather(advance(start, PULLS * WIDTH), offsets), gather(advance(start, TOTAL * WIDTH), offsets)
-        return Arm(pulls, total, gather(advance(start, SQUARES * WIDTH), offsets)), gather(start, offsets)
-    rows, number = arm_rows(board, 0), lanes(0.0)
-    pulls, total, squares, location = rows[PULLS], rows[TOTAL], rows[SQUARES], rows[LOCATION]
-    for arm in range(1, board.arms):
-        rows, number = arm_rows(board, arm), number + 1.0
-        is_chosen = chosen == number
+        pulls, total = fetch_row(board, chosen, PULLS), fetch_row(board, chosen, TOTAL)
+        return Arm(pulls, total, squares), fetch_row(board, chosen, LOCATION)
+    # The first two arms are outside the loop, so that the commonest bandit never enters it.
+    first, second, is_later = arm_rows(board, 0), arm_rows(board, 1), chosen > 0.0
+    pulls, total = where(is_later, second[PULLS], first[PULLS]), where(is_later, second[TOTAL], first[TOTAL])
+    location = where(is_later, second[LOCATION], first[LOCATION])
+    for arm in range(2, board.arms):
+        rows, is_chosen = arm_rows(board, arm), chosen == arm
         pulls, total = where(is_chosen, rows[PULLS], pulls), where(is_chosen, rows[TOTAL], total)
-        squares, location = where(is_chosen, rows[SQUARES], squares), where(is_chosen, rows[LOCATION], location)
+        location = where(is_chosen, rows[LOCATION], location)
     return Arm(pulls, total, squares), location
 
 
@@ -99,12 +99,17 @@ def put(board: Board, chosen: Lanes, first_row: int, values: tuple[Lanes, ...]) 
         for place in range(len(values)):
             scatter(as_pointer(board.rows + (first_row + place)), offsets, values[place])
         return
-    number = lanes(0.0)
+    if board.arms == 2:
+        # The next round reads these at once. With more arms there is time for the cheaper masked stores to land.
+        is_second = chosen > 0.0
+        for place in range(len(values)):
+            blend(arm_rows(board, 0) + (first_row + place), ~is_second, values[place])
+            blend(arm_rows(board, 1) + (first_row + place), is_second, values[place])
+        return
     for arm in range(board.arms):
-        rows, is_chosen = arm_rows(board, arm) + first_row, chosen == number
+        rows, is_chosen = arm_rows(board, arm) + first_row, chosen == arm
         for place in range(len(values)):
             rows[place] = where(is_chosen, values[place], rows[place])
-        number += 1.0
 
 
 @inline
@@ -121,11 +126,10 @@ def share_terms(board: Board, arm: Arm, terms: tuple[Lanes, ...]) -> None:
 def store(policy: Any, board: Board, chosen: Lanes, arm: Arm, clock: Lanes) -> None:
     """Save the chosen arm after a pull, with its terms for the round that `clock` belongs to."""
     terms = policy.terms(arm, clock)
-    if policy.NEEDS_VARIANCE:
-        put(board, chosen, PULLS, (arm.pulls, arm.total, arm.squares))
-    else:
-        put(board, chosen, PULLS, (arm.pulls, arm.total))
     if policy.SHARES_TERMS:
+        put(board, chosen, PULLS, (arm.pulls, arm.total))
         share_terms(board, arm, terms)
+    elif policy.NEEDS_VARIANCE:
+        put(board, chosen, SQUARES, (arm.squares, arm.pulls, arm.total) + terms)  # noqa: RUF005
     else:
-        put(board, chosen, TERMS, terms)
+        put(board, chosen, PULLS, (arm.pulls, arm.total) + terms)  # noqa: RUF005

@@ -1,11 +1,10 @@
 """Finding each lane's best arm."""
 
-import math
 from typing import Any
 
 from mcbench.core.jit import inline
 from mcbench.core.lanes import Lanes, bits_of, count, floor, lanes, maximum, minimum, where
-from mcbench.core.maths import fraction, to_words
+from mcbench.core.maths import fraction, indicator, to_words
 from mcbench.core.streams import hashed
 from mcbench.engine.board import TERMS, TIE_KEY, Board, arm_rows
 
@@ -13,12 +12,11 @@ from mcbench.engine.board import TERMS, TIE_KEY, Board, arm_rows
 @inline
 def leaders(policy: Any, board: Board, level: Any) -> tuple[Lanes, Lanes, Lanes]:
     """The first arm with the best score, that score, and the best score of the other arms."""
-    number, leader = lanes(0.0), lanes(0.0)
-    best, runner_up = policy.score(arm_rows(board, 0) + TERMS, level), lanes(-math.inf)
-    for arm in range(1, board.arms):
-        number += 1.0
+    first, second = policy.score(arm_rows(board, 0) + TERMS, level), policy.score(arm_rows(board, 1) + TERMS, level)
+    leader, best, runner_up = indicator(second > first), maximum(first, second), minimum(first, second)
+    for arm in range(2, board.arms):
         score = policy.score(arm_rows(board, arm) + TERMS, level)
-        leader = where(score > best, number, leader)
+        leader = where(score > best, arm, leader)
         runner_up = maximum(minimum(score, best), runner_up)
         best = maximum(score, best)
     return leader, best, runner_up

@@ -92,7 +92,7 @@ def leap_with_leader(policy: Any, board: Board, sums: Sums, start: int, stop: in
     clock = policy.clock(done)
     while count(done < stop) and not is_raised(sums.halt):
         chosen = policy.choose(board, done, clock)
-        arm, location = fetch(board, chosen)
+        arm, location = fetch(policy, board, chosen)
         deviation = gather(sums.deviations, chosen)
         stride = minimum(stride * _GROWTH, stop - done)
         while True:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
-from mcbench.core.lanes import bits_of, fma, lane_max, lane_numbers, lane_sum, lanes, maximum, minimum, where
-from mcbench.core.maths import to_float
+from mcbench.core.lanes import bits_of, fma, lane_max, lane_numbers, lane_sum, lanes, maximum, minimum, to_float, where
 from mcbench.core.memory import as_pointer, local_rows
 from mcbench.engine.board import BEST_MEAN, GAP, PULLS, Board, arm_rows
 

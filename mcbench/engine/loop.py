@@ -94,7 +94,7 @@ def _play(policy: Any, board: Board, feed: Feed, batch: int, start: int, stop: i
             if is_raised(halt):
                 return
             held[1] = policy.clock(lane_numbers() + (done + 1))
-        arm, location = fetch(board, chosen)
+        arm, location = fetch(policy, board, chosen)
         reward = draw_rewards(feed, board.rows + REWARD_STREAM, done, chosen, location)
         reward = policy.observe(reward, policy_stream(board))
         arm = Arm(arm.pulls + 1.0, arm.total + reward, fma(reward, reward, arm.squares))

@@ -6,7 +6,7 @@ from mcbench.core.lanes import Lanes, fma
 from mcbench.core.memory import Rows, local_rows
 from mcbench.core.rule import Rule
 from mcbench.core.streams import Stream
-from mcbench.engine.board import Arm, Board
+from mcbench.engine.board import ARM_ROWS, PULLS, SQUARES, TERMS, TOTAL, Arm, Board
 from mcbench.engine.choosers import scan
 from mcbench.engine.leaping import Sums, leap_with_leader
 
@@ -28,7 +28,7 @@ class Policy(Rule):
         raise NotImplementedError
 
     def score(self, terms: Rows, level: Any) -> Lanes:
-        """`level` is what `choose` passes to `scan`: by default, the clock."""
+        """`level` is what `choose` passes to `scan`: by default, the clock. The arm's other rows precede `terms`."""
         return fma(terms[1], level, terms[0])
 
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
@@ -38,10 +38,11 @@ class Policy(Rule):
         return reward
 
     def index(self, arm: Arm, clock: Lanes) -> Lanes:
-        rows, terms = local_rows(4), self.terms(arm, clock)
+        rows, terms = local_rows(ARM_ROWS), self.terms(arm, clock)
+        rows[SQUARES], rows[PULLS], rows[TOTAL] = arm.squares, arm.pulls, arm.total
         for place in range(len(terms)):
-            rows[place] = terms[place]
-        return self.score(rows, clock)
+            rows[TERMS + place] = terms[place]
+        return self.score(rows + TERMS, clock)
 
     def leap(self, board: Board, sums: Sums, start: int, stop: int) -> None:
         """Go from `start` rounds to `stop` without playing each one, and with the same law."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
-from mcbench.core.lanes import Lanes, lanes, maximum
-from mcbench.core.memory import aligned_rows, as_pointer, as_rows, is_raised
+from mcbench.core.lanes import Lanes, bit_count, bits_of, lanes, maximum, to_float
+from mcbench.core.memory import Rows, aligned_rows, as_pointer, as_rows, is_raised
 from mcbench.core.streams import Stream
 from mcbench.laws.sampler import BLOCK_ROWS, BUFFER_ROWS, Compiled, Sampler, compiled, fill
 
@@ -19,12 +19,23 @@ def source(sampler: Sampler, halt: Floats) -> tuple[int, Floats, Floats, Floats]
 
 
 @inline
-def draw_block(source: tuple[int, Floats, Floats, Floats], stream: Stream, remaining: int) -> tuple[Lanes, int]:
+def draw_block(source: tuple[int, Floats, Floats, Floats], stream: Stream, remaining: int) -> tuple[Rows, int]:
     """The next rows of a path, and how many there are: none once the run is halted."""
     function, fields, buffer, halt = source
     rows = 0 if is_raised(as_pointer(halt)) else min(remaining, BLOCK_ROWS)
     fill(function, fields, stream, as_rows(buffer), rows)
     return as_rows(buffer), rows
+
+
+@inline
+def add_rows(total: Lanes, block: Rows, start: int, stop: int, is_packed: bool) -> Lanes:
+    if is_packed:
+        for row in range(start, stop):
+            total += to_float(bit_count(bits_of(block[row])))
+    else:
+        for row in range(start, stop):
+            total += block[row]
+    return total
 
 
 @inline

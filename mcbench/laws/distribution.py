@@ -76,5 +76,4 @@ def build(choice: Choice) -> Distribution:
 
 
 def distributions(specification: Any) -> list[Distribution]:
-    built = map(build, DISTRIBUTIONS.choices(specification))
-    return list({distribution.label: distribution for distribution in built}.values())
+    return [build(choice) for choice in DISTRIBUTIONS.choices(specification)]

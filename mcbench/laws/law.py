@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,6 +37,10 @@ class Law:
 
     def sampler(self) -> Sampler:
         raise NotImplementedError
+
+    def path_sampler(self) -> Sampler:
+        """For running sums, which can take coin tosses packed into bits."""
+        return self.sampler()
 
     def nodes(self, lam: float) -> Nodes:
         """Points and weights that integrate exp(lam X) times a smooth function."""
@@ -88,13 +92,14 @@ class Law:
         reach = abs(self.limit(sign) - self.mean)
         return float(reach) / 3 if math.isfinite(reach) and math.isfinite(self.variance) else None
 
-    @cached_property
+    @property
     def proxy(self) -> float:
         """The least sub-Gaussian variance proxy: the supremum of 2 cgf(lam) / lam^2. Infinite if there is none."""
         if not self.is_bounded:
             return math.inf
         return max(self.variance, *(self._side_proxy(sign) for sign in (UPPER, LOWER))) if self.variance else 0.0
 
+    @lru_cache(maxsize=4096)  # noqa: B019 (laws are values, and equal ones share the answer)
     def _side_proxy(self, sign: int) -> float:
         def negated_ratio(log_lam: float) -> float:
             return -2 * self.cgf(sign * math.exp(log_lam)) / math.exp(2 * log_lam)
@@ -114,7 +119,7 @@ class Law:
         raise NotImplementedError
 
 
-@cache
+@lru_cache(maxsize=4096)
 def log_absolute_moment(law: Law, order: float) -> float:
     return float(special.logsumexp([law.log_partial_moment(order, sign) for sign in (UPPER, LOWER)]))
 

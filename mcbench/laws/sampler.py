@@ -1,14 +1,13 @@
 """How a law is drawn. Each sampler compiles to one C function that fills a buffer, and every kernel calls that."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from numba import types
 
+from mcbench.core.arrays import Floats
 from mcbench.core.jit import address, inline
 from mcbench.core.lanes import WIDTH, Lanes, Mask, count
-from mcbench.core.arrays import Floats
-from mcbench.core.memory import POINTER, Pointer, Rows, advance, as_pointer, as_rows, call_address
-from mcbench.core.memory import compress, local_rows
+from mcbench.core.memory import POINTER, Pointer, Rows, advance, as_pointer, as_rows, call_address, compress, local_rows
 from mcbench.core.rule import Rule, pack, unpack
 from mcbench.core.streams import STREAM_ROWS, Stream, copy_stream
 
@@ -25,6 +24,8 @@ class Compiled(NamedTuple):
 
 
 class Sampler(Rule):
+    DRAWS_IN_A_NUMBER: ClassVar[int] = 1
+
     def draw(self, stream: Stream) -> Lanes:
         raise NotImplementedError
 

@@ -70,7 +70,9 @@ class Chart:
     @property
     def omissions(self) -> str:
         shown = {"panels": (_MOST_PANELS, len(self._panels)), "curves": (_MOST_CURVES, len(split(self.rows, self.by)))}
-        return "".join(f" {most} of {count:,} {noun} are shown." for noun, (most, count) in shown.items() if count > most)
+        return "".join(
+            f" {most} of {count:,} {noun} are shown." for noun, (most, count) in shown.items() if count > most
+        )
 
     def drawing(self, slug: str, caption: str) -> Drawing:
         return Drawing(slug, caption + self.omissions, self.figure)
@@ -161,7 +163,14 @@ class Chart:
             marker = {"marker": "_", "markersize": 14, "markeredgewidth": 2} if np.isfinite(y).sum() == 1 else {}
             (handle,) = ax.plot(line[self.x], y, color=colour, linestyle=dashes, zorder=2, **marker)
             if same:
-                ax.plot(line[self.x], y, color=colour, linestyle=dashes, linewidth=2.4 + 2 * len(same), zorder=1.9 - len(same) / 10)
+                ax.plot(
+                    line[self.x],
+                    y,
+                    color=colour,
+                    linestyle=dashes,
+                    linewidth=2.4 + 2 * len(same),
+                    zorder=1.9 - len(same) / 10,
+                )
                 handle.set_visible(bool(marker))
                 handle = ax.plot([], [], color=colour, linestyle=dashes)[0]
             role = self._roles[label]
@@ -182,13 +191,17 @@ class Chart:
             margin = 0.04 * (top - bottom)
             ax.set_ylim(bottom - 2 * margin, top + margin)
             style.show_as_powers(ax.yaxis)
-        elif (seen > 0).any() and (np.nanmax(lines) > 30 * np.nanmax(seen) if measure.log_axis is None else measure.log_axis):
+        elif (seen > 0).any() and (
+            np.nanmax(lines) > 30 * np.nanmax(seen) if measure.log_axis is None else measure.log_axis
+        ):
             style.use_log_scale(ax, "y")
             ax.set_ylim(max(np.nanmin(seen[seen > 0]), np.nanmax(seen) / 1e5) / 2, np.nanmax(lines) * 2)
         elif np.isfinite(lines).any():
             # A wide interval must not squash the curves.
             low, high = min(np.nanmin(lines), 0), np.nanmax(lines)
-            ax.set_ylim(max(ax.get_ylim()[0], low - 0.03 * (high - low)), min(ax.get_ylim()[1], high + (high - low or 1) / 3))
+            ax.set_ylim(
+                max(ax.get_ylim()[0], low - 0.03 * (high - low)), min(ax.get_ylim()[1], high + (high - low or 1) / 3)
+            )
 
 
 def _finite(values: Any) -> Any:
@@ -196,7 +209,9 @@ def _finite(values: Any) -> Any:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def grid(panels: int, columns: int | None = None, inches: tuple[float, float] = _PANEL_INCHES) -> tuple[Figure, list[Axes]]:
+def grid(
+    panels: int, columns: int | None = None, inches: tuple[float, float] = _PANEL_INCHES
+) -> tuple[Figure, list[Axes]]:
     columns = min(columns or (2 if panels == 4 else 3), panels)
     rows, (width, height) = math.ceil(panels / columns), inches if panels > 1 else _SINGLE_PANEL_INCHES
     figure = Figure(figsize=(width * columns + 0.3, height * rows + 0.3), layout="constrained")

@@ -60,7 +60,9 @@ def _area_colours(names: list[str]) -> list[Any]:
 
 
 def slack_maps(bounds: pd.DataFrame, title: str, x: str, y: str, labels: tuple[str, str]) -> Figure:
-    applicable = [(label, rows) for label, rows in bounds.groupby("bound_label", sort=False) if rows["log10_slack"].notna().any()]
+    applicable = [
+        (label, rows) for label, rows in bounds.groupby("bound_label", sort=False) if rows["log10_slack"].notna().any()
+    ]
     shades = colormaps["YlOrBr"](np.linspace(0.08, 1, len(_SLACK_STEPS) - 3))
     palette = ListedColormap([style.INDIGO, style.GREEN, *shades]).with_extremes(bad="#eeeeee")
     look = {"cmap": palette, "norm": BoundaryNorm(_SLACK_STEPS, palette.N)}

@@ -43,8 +43,12 @@ def write_report(root: Path, workers: int) -> tuple[Path, list[Section]]:
         for section in sections
         for name, facts in section.metadata.get("bounds", {}).items()
     }
-    html = _templates().get_template("index.html").render(
-        sections=sections, catalogue=catalogue, link=lambda path: "./" + quote(path.relative_to(root).as_posix())
+    html = (
+        _templates()
+        .get_template("index.html")
+        .render(
+            sections=sections, catalogue=catalogue, link=lambda path: "./" + quote(path.relative_to(root).as_posix())
+        )
     )
     with writing_to(root):
         (draft := root / ".index.draft").write_text(html, encoding="utf-8")

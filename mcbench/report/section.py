@@ -39,7 +39,9 @@ class Section:
 
     @property
     def scenario_text(self) -> str:
-        return "".join(f"{_key(key)} = {_toml(value)}\n" for key, value in self.metadata["scenario"].items() if value != "")
+        return "".join(
+            f"{_key(key)} = {_toml(value)}\n" for key, value in self.metadata["scenario"].items() if value != ""
+        )
 
 
 def _key(key: str) -> str:

@@ -68,7 +68,9 @@ def setting(column: str, value: Any) -> str:
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
     """At most `most` of them, evenly spaced, with the first and the last."""
-    return [items[place] for place in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))]
+    return [
+        items[place] for place in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
+    ]
 
 
 def readable_bounds(bounds: pd.DataFrame, were_named: bool, own: set[str]) -> list[str]:

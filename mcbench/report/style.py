@@ -30,7 +30,13 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 WINE, INDIGO, OLIVE, GREY = "#882255", "#332288", "#999933", "#777777"
 COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INDIGO, OLIVE, WINE, GREY)
 MARKERS = "os^Dv<>Ph"
-_DASHED, _DASH_DOTTED, _LONG, _DOTTED, _SPARSE = (0, (4, 2)), (0, (6, 1.5, 1, 1.5)), (0, (9, 2)), (0, (1, 1.5)), (0, (2, 3))
+_DASHED, _DASH_DOTTED, _LONG, _DOTTED, _SPARSE = (
+    (0, (4, 2)),
+    (0, (6, 1.5, 1, 1.5)),
+    (0, (9, 2)),
+    (0, (1, 1.5)),
+    (0, (2, 3)),
+)
 
 # In the order in which they are picked when too many apply. Dots are kept for approximations.
 BOUND_STYLES: dict[str, tuple[str, Any]] = {

@@ -84,7 +84,9 @@ class Cluster:
 
     def check(self) -> None:
         if not self._census() and time.monotonic() - self._last_staffed > WORKERLESS_SECONDS:
-            raise RunError(f"the scheduler has had no workers for {WORKERLESS_SECONDS} s; start some with `dask worker`")
+            raise RunError(
+                f"the scheduler has had no workers for {WORKERLESS_SECONDS} s; start some with `dask worker`"
+            )
 
     def close(self) -> None:
         if self._is_own:
@@ -101,4 +103,6 @@ def _connect(address: str) -> Any:
     try:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError):
-        raise RunError(f"no Dask scheduler answers at {address}; check the address, or start `dask scheduler`") from None
+        raise RunError(
+            f"no Dask scheduler answers at {address}; check the address, or start `dask scheduler`"
+        ) from None

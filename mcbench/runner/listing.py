@@ -33,4 +33,6 @@ def _entry(definition: Definition, **details: Any) -> dict[str, Any]:
 
 def _bound_entry(kind: str, definition: Definition) -> dict[str, Any]:
     facts = definition.facts
-    return _entry(definition, kind=kind, role=facts.get("role", "upper"), needs=facts["needs"], formula=facts["formula"])
+    return _entry(
+        definition, kind=kind, role=facts.get("role", "upper"), needs=facts["needs"], formula=facts["formula"]
+    )

@@ -73,6 +73,19 @@ def _expansion(law: Law, order: int) -> tuple[Floats, Floats]:
 
 
 @TAIL_BOUNDS.define(
+    "bahr-esseen",
+    formula=r"\frac{(2-1/n)\,\mathrm{E}|X-\mu|^k}{n^{k-1}\epsilon^k}",
+    needs="a finite moment of order k, 1 ≤ k ≤ 2",
+    source="von Bahr and Esseen 1965",
+    two_sided=True,
+    default=False,
+)
+def bahr_esseen(tail: Tail, *, k: Annotated[Order, between(1, 2)] = Fraction(3, 2)) -> Floats:
+    """It falls with n even when the variance is infinite."""
+    return markov_moment(tail.with_n(np.ones(1)), k=k) + np.log(2 - 1 / tail.n) - float(k - 1) * np.log(tail.n)
+
+
+@TAIL_BOUNDS.define(
     "chebyshev", formula=r"\frac{v}{n\epsilon^2}", needs="finite variance v", source=f"{BLM}, chapter 2", two_sided=True
 )
 def chebyshev(tail: Tail) -> Floats:
@@ -80,7 +93,9 @@ def chebyshev(tail: Tail) -> Floats:
     return np.log(tail.variance / tail.n) - 2 * np.log(tail.eps)
 
 
-@TAIL_BOUNDS.define("cantelli", formula=r"\frac{v}{v+n\epsilon^2}", needs="finite variance v", source=f"{BLM}, chapter 2")
+@TAIL_BOUNDS.define(
+    "cantelli", formula=r"\frac{v}{v+n\epsilon^2}", needs="finite variance v", source=f"{BLM}, chapter 2"
+)
 def cantelli(tail: Tail) -> Floats:
     """The one-sided form of Chebyshev's inequality."""
     return -np.logaddexp(0, -chebyshev(tail))

@@ -77,7 +77,9 @@ def _checkpoints(given: Any, horizons: set[int]) -> dict[int, Integers]:
     if max(chosen, default=0) > max(horizons):
         raise InputError(f"{max(chosen):,} is past the horizon, {max(horizons):,}; remove it", "checkpoints")
     return {
-        horizon: np.unique(np.minimum([*(_default_checkpoints(horizon) if given is None else chosen), horizon], horizon))
+        horizon: np.unique(
+            np.minimum([*(_default_checkpoints(horizon) if given is None else chosen), horizon], horizon)
+        )
         for horizon in horizons
     }
 
@@ -90,7 +92,7 @@ class BanditExperiment(Experiment):
         self.scenario = scenario
         bandits = instances(scenario.arms)
         with located("policies"):
-            policies = list({policy.label: policy for policy in POLICIES.choices(scenario.policies)}.values())
+            policies = POLICIES.choices(scenario.policies)
         schedules = sweep(Schedule, {"horizon": scenario.horizon, "batch": scenario.batch})
         self.cells = len(bandits) * len(policies) * len(schedules)
         limit_cells(self.cells)

@@ -99,7 +99,9 @@ class Trajectories(Simulation):
         )
         leaps = Leaps(*self.handover, 0, 0, np.array(rewards.scales)[rewards.source_of_arm] * arms.are_gaussian)
         drawing = rewards, prior.law.sampler() if prior else None
-        return Playing(cell.setup.rule, *drawing, instance, leaps, cell.checkpoints, cell.batch, self.keys, self._bins())
+        return Playing(
+            cell.setup.rule, *drawing, instance, leaps, cell.checkpoints, cell.batch, self.keys, self._bins()
+        )
 
     def _bins(self) -> range:
         arms = self.cell.arms

@@ -3,61 +3,69 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcbench.core.arrays import Floats, Integers
-from mcbench.core.jit import kernel
-from mcbench.core.lanes import count, where
+from mcbench.core.jit import inline, kernel
+from mcbench.core.lanes import Lanes, bit_count, bits_of, count, lanes, to_float, where
 from mcbench.core.memory import local_rows
 from mcbench.core.streams import STREAM_ROWS, Key, groups_for, live_lanes, seed_stream, stream_key
 from mcbench.core.work import Simulation, Tally
-from mcbench.experiments.sums import draw_block, source
+from mcbench.experiments.sums import add_rows, draw_block, source
 from mcbench.experiments.tail.cell import Cell, Estimate, float_threshold
 from mcbench.laws.law import LOWER, UPPER
 from mcbench.laws.sampler import BLOCK_ROWS, Sampler
 
 
+class Events(NamedTuple):
+    """`levels` rise within each run of `starts`: for each of `sizes`, the upper side and then the negated lower."""
+
+    sizes: Integers
+    starts: Integers
+    levels: Floats
+
+
+@inline
+def _count_at(total: Lanes, events: Events, size: int, hits: Integers) -> None:
+    for side in range(2):
+        facing = total * (1.0 - 2 * side)
+        for level in range(events.starts[2 * size + side], events.starts[2 * size + side + 1]):
+            reached = count(facing >= events.levels[level])
+            if reached == 0:
+                break
+            hits[level] += reached
+
+
 def _count_hits(
-    source: Any, key: Key, first_group: int, replicates: int, sizes: Integers, starts: Integers, levels: Floats, hits: Integers
-) -> None:  # fmt: skip
-    stream = local_rows(STREAM_ROWS)
+    source: Any, key: Key, first_group: int, replicates: int, is_packed: bool, events: Events, hits: Integers
+) -> None:
+    stream, shift = local_rows(STREAM_ROWS), 6 if is_packed else 0
+    path_rows = -(-events.sizes[-1] >> shift)
     for group in range(groups_for(replicates)):
         seed_stream(stream, key, first_group + group)
-        total = where(live_lanes(group, replicates), 0.0, math.nan)
-        size = 0
-        for drawn in range(0, sizes[-1], BLOCK_ROWS):
-            block, rows = draw_block(source, stream, sizes[-1] - drawn)
+        total, size = where(live_lanes(group, replicates), 0.0, math.nan), 0
+        for drawn in range(0, path_rows, BLOCK_ROWS):
+            block, rows = draw_block(source, stream, path_rows - drawn)
             if rows == 0:
                 return
             row = 0
-            while row < rows:
-                stop = min(rows, sizes[size] - drawn)
-                for added in range(row, stop):
-                    total += block[added]
-                row = stop
-                if drawn + row == sizes[size]:
-                    for side in range(2):
-                        facing = total * (1.0 - 2 * side)
-                        for level in range(starts[2 * size + side], starts[2 * size + side + 1]):
-                            reached = count(facing >= levels[level])
-                            if reached == 0:
-                                break
-                            hits[level] += reached
-                    size += 1
+            while size < len(events.sizes) and (stop := -(-events.sizes[size] >> shift) - drawn) <= rows:
+                total, row = add_rows(total, block, row, stop, is_packed), stop
+                used = events.sizes[size] & 63 if is_packed else 0
+                unused = to_float(bit_count(bits_of(block[row - 1]) >> used)) if used else lanes(0.0)
+                _count_at(total - unused, events, size, hits)
+                size += 1
+            total = add_rows(total, block, row, rows, is_packed)
 
 
 @dataclass(frozen=True)
 class PathCounts(Simulation):
-    """`levels` rise within each run of `starts`: for each of `sizes`, the upper side and then the negated lower."""
-
     key: Key
     sampler: Sampler
     draw_nanoseconds: float
-    sizes: Integers
-    starts: Integers
-    levels: Floats
+    events: Events
     levels_of_cells: list[list[int]]
 
     @classmethod
@@ -70,28 +78,26 @@ class PathCounts(Simulation):
             for cell in cells
         ]
         places = {event: place for place, event in enumerate(sorted({event for each in events for event in each}))}
+        starts = np.searchsorted([run for run, _ in places], np.arange(len(runs) + 1))
         return cls(
             stream_key(seed, "direct", distribution.identity),
-            law.sampler(),
+            law.path_sampler(),
             law.nanoseconds,
-            np.array(sizes),
-            np.searchsorted([run for run, _ in places], np.arange(len(runs) + 1)),
-            np.array([level for _, level in places]),
+            Events(np.array(sizes), starts, np.array([level for _, level in places])),
             [[places[event] for event in each] for each in events],
         )
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        return self.key, self.sizes, self.starts, self.levels
+        return self.key, *self.events
 
     @property
     def nanoseconds(self) -> float:
-        return 0.5 + self.draw_nanoseconds * int(self.sizes[-1]) + 0.02 * len(self.levels)
+        return 2 + self.draw_nanoseconds * int(self.events.sizes[-1]) + 0.02 * len(self.events.levels)
 
     def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
-        hits = np.zeros(len(self.levels), dtype=np.int64)
-        events = self.sizes, self.starts, self.levels
-        kernel(_count_hits, source(self.sampler, halt), self.key, first_group, replicates, *events, hits)
+        hits, is_packed = np.zeros(len(self.events.levels), dtype=np.int64), self.sampler.DRAWS_IN_A_NUMBER > 1
+        kernel(_count_hits, source(self.sampler, halt), self.key, first_group, replicates, is_packed, self.events, hits)
         return Tally(replicates, {"hits": hits})
 
     def summarise(self, tally: Tally) -> list[Estimate]:

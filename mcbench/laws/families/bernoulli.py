@@ -1,14 +1,14 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from mcbench.core.fields import Probability, snapped
-from mcbench.core.lanes import Lanes, Mask, lanes
+from mcbench.core.lanes import Lanes, Mask, bits_of, count, from_bits, lanes
 from mcbench.core.maths import indicator
-from mcbench.core.streams import Stream
+from mcbench.core.streams import Stream, next_words
 from mcbench.core.variates import propose_binomial, uniform
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.families.discrete import Atoms
@@ -25,6 +25,23 @@ class CoinSampler(Sampler):
         return indicator(uniform(stream) < self.p)
 
 
+class PackedCoinSampler(Sampler):
+    """64 tosses in the bits of each number: 64 uniforms are compared with p one binary place at a time."""
+
+    p: float
+    DRAWS_IN_A_NUMBER: ClassVar[int] = 64
+
+    def draw(self, stream: Stream) -> Lanes:
+        heads = bits_of(lanes(0.0))
+        undecided, rest = heads - 1, self.p
+        while rest > 0.0 and count(undecided > 0):
+            differs, rest = next_words(stream) & undecided, 2.0 * rest
+            # Where a uniform first differs from p, it is below p if p's digit there is 1.
+            is_one = rest >= 1.0
+            heads, undecided, rest = heads | (differs & -int(is_one)), undecided ^ differs, rest - is_one
+        return from_bits(heads)
+
+
 class BinomialSampler(RejectionSampler):
     trials: float
     p: float
@@ -36,10 +53,13 @@ class BinomialSampler(RejectionSampler):
 @dataclass(frozen=True)
 class Coin(Atoms):
     has_sum_law = True
-    nanoseconds = 0.15
+    nanoseconds = 0.04
 
     def sampler(self) -> Sampler:
         return CoinSampler(float(self.mean))
+
+    def path_sampler(self) -> Sampler:
+        return PackedCoinSampler(float(self.mean))
 
     def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
         return Sum(BinomialSampler(n, float(target)))
@@ -55,7 +75,7 @@ class Coin(Atoms):
         rate = coin_divergence(*np.array([target, p, excess, 1 - target, 1 - p], dtype=float))
         return Saddle(lam, float(rate), float(target * (1 - target)))
 
-    @cached_property
+    @property
     def proxy(self) -> float:
         """Kearns and Saul (1998)."""
         bias = float(2 * self.mean - 1)

@@ -8,9 +8,9 @@ from scipy import special
 
 from mcbench.core.fields import Scale
 from mcbench.core.lanes import Lanes, Mask, lanes
-from mcbench.core.maths import log, with_sign
+from mcbench.core.maths import with_sign
 from mcbench.core.streams import Stream, next_words
-from mcbench.core.variates import fine_uniform, gamma_terms, propose_gamma
+from mcbench.core.variates import gamma_terms, log_uniform, propose_gamma
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.inversion import SMOOTH_FROM, log_inverted_tail
 from mcbench.laws.law import Law, Sum
@@ -22,7 +22,7 @@ from mcbench.laws.special import log_gamma_tail, log_sum
 class LaplaceSampler(Sampler):
     def draw(self, stream: Stream) -> Lanes:
         words = next_words(stream)
-        return with_sign(log(fine_uniform(words | 1)), words, 0)
+        return with_sign(log_uniform(words), words, 0)
 
 
 class GammaDifferenceSampler(RejectionSampler):

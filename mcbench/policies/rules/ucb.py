@@ -2,13 +2,15 @@
 
 import math
 from fractions import Fraction
+from typing import Any
 
 from mcbench.core.fields import OpenProbability, Positive, Scale
 from mcbench.core.jit import inline
 from mcbench.core.lanes import Lanes, fma, lanes, sqrt
 from mcbench.core.maths import log, root
+from mcbench.core.memory import Rows
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import Arm
+from mcbench.engine.board import TERMS, TOTAL, Arm
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Leaping, Setup, noise_scale
 
@@ -20,8 +22,10 @@ class Ucb(Policy):
         return root(self.c * log(done))
 
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
-        inverse = 1.0 / arm.pulls
-        return arm.total * inverse, sqrt(inverse)
+        return (sqrt(1.0 / arm.pulls),)
+
+    def score(self, terms: Rows, level: Any) -> Lanes:
+        return fma(terms[TOTAL - TERMS], terms[0], level) * terms[0]
 
 
 class FixedUcb(Ucb):
@@ -55,7 +59,9 @@ def ucb_delta(arms: Arms, horizon: int, *, delta: OpenProbability | None = None,
     delta, sigma = delta or Fraction(1, horizon**2), noise_scale(arms, sigma)
     rule = FixedUcb(2 * float(sigma) ** 2 * math.log(1 / delta))
     recovers = arms.have_scale(sigma) and delta * horizon <= 1
-    return Setup(rule, derived={"delta": delta, "sigma": sigma}, leaping=Leaping.WITH_LEADER, tail_index=float(recovers))
+    return Setup(
+        rule, derived={"delta": delta, "sigma": sigma}, leaping=Leaping.WITH_LEADER, tail_index=float(recovers)
+    )
 
 
 @POLICIES.define("ucb-asymptotic", source="Lattimore and Szepesvári 2020, chapter 8")

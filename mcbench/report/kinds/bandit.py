@@ -50,7 +50,9 @@ def figures(tables: Tables) -> Iterator[Drawing]:
         if tables.bounds.loc[tables.bounds["quantity"] == "pulls", "value"].notna().any():
             yield _pulls(tables, longest)
         if not swept:
-            chart = Chart(tables, MEASURES["best_share"], "t", AXES["t"], longest, tables.bounds, _POLICY, titled_by=["arms"])
+            chart = Chart(
+                tables, MEASURES["best_share"], "t", AXES["t"], longest, tables.bounds, _POLICY, titled_by=["arms"]
+            )
             yield chart.drawing("best-share", "The share of all plays so far that went to a best arm.")
 
 

@@ -8,7 +8,9 @@ from mcbench.report.maps import best_bound_map, slack_maps
 from mcbench.report.selection import distinguishing, split, spread
 from mcbench.store.tables import Tables
 
-_TAIL = Measure("tail probability", "log10_p", ("log10_low", "log10_high"), "log10_exact", quantity="tail", is_log10=True)
+_TAIL = Measure(
+    "tail probability", "log10_p", ("log10_low", "log10_high"), "log10_exact", quantity="tail", is_log10=True
+)
 MEASURES = {"probability": _TAIL}
 AXES = {"threshold": "threshold", "eps": "deviation ε", "n": "sample size n", "sigma": "scale σ"}
 
@@ -21,7 +23,11 @@ def figures(tables: Tables) -> Iterator[Drawing]:
     rows, keys = tables.estimates, tables.metadata["keys"]
     level = "threshold" if "threshold" in rows else "eps"
     parameters = [key for key in keys[: keys.index("n")] if not key.startswith("distribution")]
-    swept = [key for key in [level, "n", *parameters] if rows.groupby("distribution")[key].nunique().max() > 1 + (key in parameters)]
+    swept = [
+        key
+        for key in [level, "n", *parameters]
+        if rows.groupby("distribution")[key].nunique().max() > 1 + (key in parameters)
+    ]
     for x in swept or [level]:
         titled_by = ["distribution" if x in parameters else "distribution_label", *{"n", level} - {x}]
         titled_by = sorted(titled_by, key=keys.index) + ["side"] * bool((rows["side"] != "upper").any())
