@@ -1,10 +1,14 @@
 BIN := .venv/bin
 
-.PHONY: bench test perf setup
+.PHONY: bench figures test perf setup
 
 bench: setup
 	$(BIN)/mcbench run core --out results --quiet
 	$(BIN)/mcbench report results
+
+figures: setup
+	$(BIN)/mcbench run papers errata --out results/figures --quiet $(FLAGS)
+	$(BIN)/mcbench report results/figures
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

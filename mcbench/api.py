@@ -27,6 +27,12 @@ class Result(Tables):
         """The verdict table: one row for each bound on each distribution or policy."""
         return summarise(self)
 
+    def published(self) -> pd.DataFrame:
+        """The scenario's published values beside ours, with the difference in units of the joint uncertainty."""
+        from mcbench.report.published import comparison
+
+        return comparison(self)
+
     def plot(
         self,
         x: str | None = None,
@@ -42,7 +48,7 @@ class Result(Tables):
         """
         from mcbench.report.figures import plot
 
-        return plot(self, x=x, y=y, by=by, where=where or {}, bounds=bounds, ax=ax)
+        return plot(self, x=x, y=y, by=by, where=where, bounds=bounds, ax=ax)
 
     def __repr__(self) -> str:
         table = readable(self.summary())

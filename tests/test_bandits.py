@@ -92,11 +92,15 @@ def test_bound_values():
     log_t, wide, pair = math.log(1e4), {"name": "gaussian", "sigma": 2, "gap": 0.2}, coins(0.6, 0.4)
     budget, ucb1 = twins.log_f(1e4), 8 * log_t / 0.2 + (1 + math.pi**2 / 3) * 0.2
     asymptotic = optimize.minimize_scalar(
-        lambda u: 1 + 5 / u**2 + 2 * (budget + math.sqrt(math.pi * budget) + 1) / (0.1 - u) ** 2, bounds=(0, 0.1), options={"xatol": 1e-9}
-    )  # fmt: skip
+        lambda u: 1 + 5 / u**2 + 2 * (budget + math.sqrt(math.pi * budget) + 1) / (0.1 - u) ** 2,
+        bounds=(0, 0.1),
+        options={"xatol": 1e-9},
+    )
     kl = optimize.minimize(
-        lambda v: budget / twins.kl(0.4 + v[0], 0.6 - v[1]) + 0.5 / v[0] ** 2 + 2 / v[1] ** 2, [0.03, 0.05], method="Nelder-Mead"
-    )  # fmt: skip
+        lambda v: budget / twins.kl(0.4 + v[0], 0.6 - v[1]) + 0.5 / v[0] ** 2 + 2 / v[1] ** 2,
+        [0.03, 0.05],
+        method="Nelder-Mead",
+    )
     chances = np.minimum(1, 250 / np.arange(1, 100_001))
     x = (np.cumsum(chances) - chances) / 4
     greedy = 0.2 * np.minimum(1, chances / 2 + 2 * np.exp(-x / 5) + 100 * np.exp(-0.02 * np.floor(x + 1e-9))).sum()
@@ -168,7 +172,9 @@ def test_exact_etc_regret(arms, exact, method):
 
 
 def test_the_interval_covers_commitments_too_rare_to_be_seen():
-    result = mcbench.bandit(arms=coins(0.6, 0.4), policies=["etc(m=300)"], horizon=1e9, replicates=1e5, seed=range(10), checkpoints=[])  # fmt: skip
+    result = mcbench.bandit(
+        arms=coins(0.6, 0.4), policies=["etc(m=300)"], horizon=1e9, replicates=1e5, seed=range(10), checkpoints=[]
+    )
     rows = result.estimates
     assert rows.regret_exact.tolist() == pytest.approx([135.4] * 10, abs=0.05)
     assert rows.regret.median() == pytest.approx(60)
@@ -233,7 +239,14 @@ def test_a_batch_holds_one_arm():
 
 
 def test_a_thousand_arms():
-    row = last(mcbench.bandit(arms={"name": "bernoulli", "best": 1, "gap": 1, "count": 1000}, policies=["greedy"], horizon=1500, replicates=3))  # fmt: skip
+    row = last(
+        mcbench.bandit(
+            arms={"name": "bernoulli", "best": 1, "gap": 1, "count": 1000},
+            policies=["greedy"],
+            horizon=1500,
+            replicates=3,
+        )
+    )
     assert (row.regret, row.pulls[0]) == (999, 501)
 
 

@@ -21,7 +21,7 @@ from tests.support import assert_counts_fit, draws, sigmas
 TWINS = {
     "gaussian(mu=3, sigma=2)": stats.norm(3, 2),
     "bernoulli(p=0.3)": stats.bernoulli(0.3),
-    "rademacher": stats.rv_discrete(values=([-1, 1], [0.5, 0.5])),
+    "rademacher": stats.rv_discrete(values=([-1.0, 1], [0.5, 0.5])),
     "uniform(low=-1, high=3)": stats.uniform(-1, 4),
     "exponential(rate=2)": stats.expon(scale=0.5),
     "poisson(rate=0.3)": stats.poisson(0.3),
@@ -34,7 +34,7 @@ TWINS = {
     "gamma(shape=2, rate=4)": stats.gamma(2, scale=0.25),
     "gamma(shape=1e6)": stats.gamma(1e6),
     "discrete(values=[-2, 0, 1, 7], probs=[0.2, 0.5, 0.299, 0.001])": stats.rv_discrete(
-        values=([-2, 0, 1, 7], [0.2, 0.5, 0.299, 0.001])
+        values=([-2.0, 0, 1, 7], [0.2, 0.5, 0.299, 0.001])
     ),
     "lomax(alpha=4.5, scale=2)": stats.lomax(4.5, scale=2),
     "lognormal(mu=1, sigma=0.5)": stats.lognorm(0.5, scale=math.e),

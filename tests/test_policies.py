@@ -26,7 +26,10 @@ HALF, TWO = {"sigma": 0.5}, {"sigma": 2}
 SAME_PULLS = [
     *[("ucb1", {}, arms, {}) for arms in (COINS, PAIR, MANY, GAUSSIANS)],
     ("ucb1", {"c": 0.5}, COINS, {}),
-    *[(name, {}, COINS, {}) for name in ("ucb1-tuned", "ucb-v", "greedy", "imed", "improved-ucb", "round-robin")],
+    *[
+        (name, {}, COINS, {})
+        for name in ("ucb1-tuned", "ucb-v", "ucb-chernoff", "greedy", "imed", "improved-ucb", "round-robin")
+    ],
     ("ucb-v", {}, MANY, {}),
     ("improved-ucb", {}, PAIR, {}),
     *[(name, {}, COINS, HALF) for name in ("ucb-delta", "ucb-asymptotic", "moss")],

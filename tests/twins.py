@@ -69,7 +69,7 @@ def moss(n, mean, variance, t, run, sigma, c=4, anytime=False):
 
 def imed(n, mean, variance, t, run, sigma=None):
     best = max(other for _, other, _ in run.stats())
-    return -(n * ((best - mean) ** 2 / (2 * sigma**2) if sigma else kl(mean, best)) + log(n))
+    return -round(n * ((best - mean) ** 2 / (2 * sigma**2) if sigma else kl(mean, best)) + log(n), 9)
 
 
 def ucb1_normal(run):
@@ -142,6 +142,7 @@ TWINS = {
     "ucb-delta": index_policy(lambda n, mean, v, t, run, sigma: mean + sigma * sqrt(4 * log(run.horizon) / n)),
     "ucb-asymptotic": index_policy(lambda n, mean, v, t, run, sigma: mean + sigma * sqrt(2 * log_f(t) / n)),
     "ucb-v": index_policy(lambda n, mean, v, t, run: mean + sqrt(2.4 * v * log(t) / n) + 3.6 * log(t) / n),
+    "ucb-chernoff": index_policy(lambda n, mean, v, t, run: mean + sqrt(max(mean, 0) * log(t) / n) + log(t) / n),
     "greedy": index_policy(lambda n, mean, *_: mean),
     "moss": index_policy(moss),
     "kl-ucb": index_policy(kl_ucb),

@@ -51,7 +51,7 @@ def _bounds_in(table: dict[str, Any], catalogue: Catalogue, model: type[FormulaF
             fields = check(model, table)
             return [OwnBound(fields, Formula(fields.formula, variables))]
     if table == {"name": "all"}:
-        return [Choice(definition, {}) for definition in catalogue if definition.facts.get("default", True)]
+        return [Choice(definition, {}) for definition in catalogue]
     choices = catalogue.choices(table)
     for choice in choices:
         with located(choice.name):

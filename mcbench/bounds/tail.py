@@ -17,7 +17,7 @@ from mcbench.laws.law import UPPER, Law, room_beyond
 from mcbench.laws.nodes import Saddle
 
 # Facts: `formula` (TeX), `needs`, `source`, and optionally `role` (upper unless given), `two_sided` (it bounds both
-# sides at once), `gaps` (why it returns NaN in some cells) and `default` (False if it runs only on request).
+# sides at once), `gaps` (why it returns NaN in some cells) and `martingale` (the draws need not be independent).
 TAIL_BOUNDS = Catalogue("bound", "mcbench.bounds.tails")
 
 
@@ -103,6 +103,7 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
     logs, reasons = [], []
     for side in sides:
         try:
+            side.require(side.law.is_independent or facts.get("martingale"), "has draws that depend on the past")
             with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
                 logs.append(np.broadcast_to(bound(side), shape))
         except NotApplicable as failure:

@@ -35,7 +35,9 @@ class Truth:
         return np.where(np.isnan(self.exact[rows]), estimated[rows], self.exact[rows])
 
     def best(self, rows: Any) -> Floats:
-        return self._exact_or(self.estimate, rows)
+        """NaN where no replicate saw anything and the exact value is unknown: that is no evidence of 0."""
+        is_unseen = (self.estimate == -np.inf) & (self.interval[1] > -np.inf)
+        return self._exact_or(np.where(is_unseen, np.nan, self.estimate), rows)
 
     def verdicts(self, rows: Any, bound: Floats, role: Role, trivial: Any) -> NDArray[np.str_]:
         """For bounds on `rows`. NaN means not applicable; an upper bound of `trivial` or more says nothing."""

@@ -26,5 +26,5 @@ def report(
         [cell if row[: column + 1] != above[: column + 1] else "" for column, cell in enumerate(row)]
         for above, row in zip([(), *rows], rows, strict=False)
     ]
-    print_table(["scenario", "subject", "verdict", "bounds (median factor over the truth)"], lines)
+    print_table(["scenario", "subject", "verdict", "bounds, with bound / truth"], lines)
     return print(f"Report: {page}")

@@ -83,9 +83,12 @@ class Choice:
 
 
 class Catalogue:
-    """The definitions in the modules of one package. Adding a module there is all the registration it needs."""
+    """The definitions in the modules of one package, where adding a module is all the registration it needs.
 
-    def __init__(self, noun: str, package: str) -> None:
+    With no package, it holds those made so far.
+    """
+
+    def __init__(self, noun: str, package: str | None = None) -> None:
         self.noun, self._package = noun, package
         self._definitions: dict[str, Definition] = {}
 
@@ -98,7 +101,7 @@ class Catalogue:
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
-        for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
+        for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__) if self._package else ():
             importlib.import_module(f"{self._package}.{module.name}")
         return self._definitions
 

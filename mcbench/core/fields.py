@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
 
@@ -115,6 +115,9 @@ def show(value: Any) -> str:
         value = float(value)
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
+    if isinstance(value, Mapping):
+        fields = ", ".join(f"{name}={show(item)}" for name, item in value.items() if name != "name")
+        return f"{value.get('name', '')}({fields})" if fields else str(value.get("name", "{}"))
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(show, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -129,12 +132,22 @@ def check(model: type[Model], given: Mapping[str, Any]) -> Model:
         raise _explained(error, model) from None
 
 
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for part in get_args(annotation):
+        yield from _models_in(part)
+
+
 def _explained(error: Any, model: type[BaseModel]) -> InputError:
-    field = str(error["loc"][0]) if error["loc"] else ""
+    path = [part for part in error["loc"] if isinstance(part, str)]
+    field = ".".join(path)
     if error["type"] == "extra_forbidden":
-        return InputError(f"unknown field; {suggest(field, model.model_fields)}", field)
+        for name in path[:-1]:
+            model = next(_models_in(model.model_fields[name].annotation))
+        return InputError(f"unknown field; {suggest(path[-1], model.model_fields)}", field)
     if error["type"] == "missing":
-        return InputError(f"is required; add `{field} = ...`", field)
+        return InputError(f"is required; add `{path[-1]} = ...`", field)
     problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
     given = error["input"]
     return InputError(f"{problem}, not {(repr(given) if isinstance(given, str) else show(given)):.80}", field)

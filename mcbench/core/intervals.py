@@ -26,6 +26,16 @@ def mean_interval(
     return np.minimum(lower, mean), np.maximum(upper, mean)
 
 
+def share_interval(count: Any, share: Any, alpha: float) -> tuple[Floats, Floats]:
+    """Clopper-Pearson."""
+    return mean_interval(count, share, share * (1 - share), alpha, support=(0.0, 1.0))
+
+
+def normal_interval(estimate: Any, error: Any, alpha: float) -> tuple[Floats, Floats]:
+    reach = -special.ndtri(alpha / 2) * error
+    return estimate - reach, estimate + reach
+
+
 def _limit(count: Any, mean: Any, variance: Any, width: Any, level: float, quantile: Any) -> Floats:
     extra = 1.0 if quantile is special.betainccinv else 0.0
     count, width = np.asarray(count, dtype=float), np.asarray(width, dtype=float)
@@ -40,4 +50,4 @@ def _limit(count: Any, mean: Any, variance: Any, width: Any, level: float, quant
         beta = quantile(*(np.where(is_normal, 1.0, end * size) for end in (centre, rest)), level)
         normal = centre + (1 - 2 * extra) * special.ndtri(level) * np.sqrt(spread)
         limit = np.where(spread > 0, np.where(is_normal, normal, beta), share)
-        return np.where(width > 0, limit * width, 0.0)
+        return np.where(width == 0, 0.0, limit * width)

@@ -14,7 +14,9 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from mcbench.core.arrays import Floats
-from mcbench.core.lanes import LANES, MASK, WIDTH, broadcast, call_llvm, primitive
+from mcbench.core.jit import inline
+from mcbench.core.lanes import LANES, MASK, WIDTH, broadcast, call_llvm, from_bits, primitive
+from mcbench.core.maths import to_words
 
 Rows: TypeAlias = Any
 Pointer: TypeAlias = Any  # to float64 scalars
@@ -148,6 +150,23 @@ def compress(pointer: Any, values: Any, mask: Any) -> Any:
         call_llvm(builder, name, ir.VoidType(), vector, start, broadcast(builder, flags, MASK))
 
     return types.none, emit
+
+
+@primitive
+def whole_at(rows: Any, place: Any) -> Any:
+    """The bits of one number in `rows`, as an integer."""
+    return types.uint64, lambda builder, start, offset: builder.load(
+        builder.gep(builder.bitcast(start, ir.IntType(64).as_pointer()), [offset])
+    )
+
+
+@inline
+def count_in_bins(counts: Any, bins: Any, live: int) -> None:
+    """Add 1 to the bin of each of the first `live` lanes."""
+    row = local_rows(1)
+    row[0] = from_bits(to_words(bins))
+    for lane in range(live):
+        counts[whole_at(row, lane)] += 1
 
 
 @primitive

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcbench.core.jit import inline
-from mcbench.core.lanes import WIDTH, Mask, Words, bits_of, from_bits, funnel_left, lane_numbers
+from mcbench.core.lanes import WIDTH, Mask, Words, bits_of, from_bits, funnel_left, lane_numbers, lanes
 from mcbench.core.maths import to_words
 from mcbench.core.memory import Rows
 
 STREAM_VERSION = 1  # raised whenever a release changes the numbers that a seed gives
-STREAM_ROWS = 4
+STREAM_ROWS = 5
+PATH_MEMORY = 4  # the row after the generator's, where a process keeps its past; 0 at the start
 
 Key: TypeAlias = NDArray[np.uint64]
 Stream: TypeAlias = Rows
@@ -54,8 +55,9 @@ def hashed(key: Words, counter: Words) -> Words:
 @inline
 def seed_stream(stream: Stream, key: Key, group: int) -> None:
     replicate = to_words(lane_numbers()) + group * WIDTH
-    for row in range(STREAM_ROWS):
+    for row in range(PATH_MEMORY):
         stream[row] = from_bits(hashed(key[row], replicate))
+    stream[PATH_MEMORY] = lanes(0.0)
 
 
 @inline

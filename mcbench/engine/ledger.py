@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
 from mcbench.core.lanes import bits_of, fma, lane_max, lane_numbers, lane_sum, lanes, maximum, minimum, to_float, where
-from mcbench.core.memory import as_pointer, local_rows
+from mcbench.core.memory import count_in_bins
 from mcbench.engine.board import BEST_MEAN, GAP, PULLS, Board, arm_rows
 
 REGRET, REGRET_SQUARED, BEST_PULLS, REWARD, ARM_PULLS = range(5)  # columns of `sums`; one for each arm ends them
@@ -61,7 +61,6 @@ def record(ledger: Ledger, checkpoint: int, board: Board, done: int, trajectorie
     sums[REWARD] += lane_sum(where(live, board.rows[BEST_MEAN] * done - regret, 0.0))
     extremes[MOST] = max(extremes[MOST], lane_max(regret))
     extremes[NEGATED_LEAST] = max(extremes[NEGATED_LEAST], lane_max(where(live, -regret, -math.inf)))
-    bins, counts = local_rows(1), ledger.histogram[checkpoint]
-    bins[0] = minimum(maximum(to_float(bits_of(regret) >> _DROPPED_BITS) - ledger.first_bin, 0.0), len(counts) - 1)
-    for lane in range(trajectories):
-        counts[np.uint32(as_pointer(bins)[lane])] += 1
+    counts = ledger.histogram[checkpoint]
+    bins = to_float(bits_of(regret) >> _DROPPED_BITS) - ledger.first_bin
+    count_in_bins(counts, minimum(maximum(bins, 0.0), len(counts) - 1), trajectories)

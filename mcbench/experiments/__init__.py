@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mcbench.experiments.experiment import Experiment
 
 # A kind is the module of that name here, and the module of that name in `mcbench.report.kinds`.
-KINDS = ("tail", "bandit")
+KINDS = ("tail", "bandit", "mgf", "mean", "coverage", "erm")
 
 
 def experiment_of(kind: Any) -> "type[Experiment]":

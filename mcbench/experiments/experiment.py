@@ -1,16 +1,49 @@
 """What every kind of experiment provides."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
+from pydantic import BeforeValidator, Field
+
 from mcbench.core import limits
 from mcbench.core.catalogue import Catalogue
-from mcbench.core.fields import Fields, Whole, Word, between
+from mcbench.core.errors import located
+from mcbench.core.fields import Fields, Model, Whole, Word, between
+from mcbench.core.sweep import limit_cells, sweep
 from mcbench.core.work import Simulation
 from mcbench.experiments.findings import Findings
+from mcbench.laws.distribution import Distribution, distributions, require_independent
 
 Replicates = Annotated[Whole, between(2, limits.REPLICATES)]
 SampleSize = Annotated[Whole, between(1, limits.SAMPLE_SIZE)]
+
+
+Numbers = Annotated[list[float], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+
+
+class Published(Fields):
+    """Values from a paper. A list in `where` goes with `value`, item by item."""
+
+    label: str
+    value: Numbers
+    where: dict[str, Any] | None = None  # none for something that the scenario does not simulate
+    y: str | None = None
+    bound: str | None = None
+    runs: Annotated[int, Field(ge=1)] | None = None
+    se: Annotated[float, Field(ge=0)] | None = None
+    reading: Annotated[float, Field(ge=0)] = 0.0
+    differs: str = ""
+
+
+class FigureFields(Fields):
+    x: str | None = None
+    y: str | None = None
+    by: str | None = None
+    where: dict[str, Any] = Field(default_factory=dict)
+    bounds: list[str] | None = None
+    log_x: bool | None = None
+    caption: str = ""
 
 
 class Scenario(Fields):
@@ -19,8 +52,22 @@ class Scenario(Fields):
     kind: Annotated[str, Word]
     title: str = ""
     description: str = ""
+    citation: str | None = None
+    figures: list[FigureFields] | None = None
+    published: list[Published] | None = None
     seed: Annotated[Whole, between(0, 2**64)] = 0
     replicates: Replicates
+
+
+def independent_cells(distribution: Any, model: type[Model], given: dict[str, Any]) -> list[tuple[Distribution, Model]]:
+    """The sweep over a `distribution` field and the fields of `model`."""
+    with located("distribution"):
+        chosen = distributions(distribution)
+        for each in chosen:
+            require_independent(each)
+    points = sweep(model, given)
+    limit_cells(len(chosen) * len(points))
+    return list(itertools.product(chosen, points))
 
 
 class Experiment:

@@ -1,6 +1,7 @@
 """The two tables that an experiment gives, and how bounds are entered in them."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -12,6 +13,8 @@ from mcbench.bounds.own import OwnBound, describe
 from mcbench.bounds.verdicts import Truth, slack
 from mcbench.core.arrays import Floats
 from mcbench.core.catalogue import Choice
+from mcbench.core.errors import NotApplicable
+from mcbench.core.intervals import ALPHA
 
 LN_10 = math.log(10)
 _BOUND_COLUMNS = {
@@ -29,6 +32,16 @@ def log_of(values: Any) -> Floats:
         return np.log(np.maximum(values, 0.0))
 
 
+def with_interval(name: str, estimate: Any, ends: Any) -> dict[str, Any]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), (estimate, *ends), strict=True))
+
+
+def truth_of(estimate: Any, interval: Callable[[float], Any], guard_alpha: float, exact: Any = np.nan) -> Truth:
+    """For a quantity that is not negative. `interval` gives both ends at any false-alarm rate."""
+    usual, guard = ((log_of(low), log_of(high)) for low, high in map(interval, (ALPHA, guard_alpha)))
+    return Truth(log_of(estimate), usual, guard, log_of(np.broadcast_to(exact, np.shape(estimate))))
+
+
 @dataclass
 class Findings:
     """`keys` are the columns of `estimates` that tell its rows apart."""
@@ -37,6 +50,21 @@ class Findings:
     keys: list[str]
     descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
     _entries: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, keys: Any, **measured: Any) -> "Findings":
+        table = pd.DataFrame(keys)
+        return cls(table.assign(**measured), list(table))
+
+    def judge_rows(self, bound: Choice, quantity: str, truth: Truth, cells: Sequence[Any], **options: Any) -> None:
+        """Enter a bound that takes one cell and returns its value, on every row."""
+        values, reasons = np.full(len(cells), np.nan), np.full(len(cells), None)
+        for row, cell in enumerate(cells):
+            try:
+                values[row] = bound(cell)
+            except NotApplicable as failure:
+                reasons[row] = str(failure)
+        self.judge(bound, quantity, truth, np.arange(len(cells)), log_of(values), reasons, **options)
 
     def judge(
         self,

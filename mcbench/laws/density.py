@@ -53,6 +53,9 @@ class Density(Law):
         z, log_weights = self._panels(log_power, *sorted([self.coordinate(float(self.mean)), self.z_range[sign > 0]]))
         return log_sum(log_power(z) + log_weights) - self._log_total
 
+    def log_mass_above(self, x: float) -> float:
+        return log_sum(self._panels(np.zeros_like, self.coordinate(x), self.z_range[1])[1]) - self._log_total
+
     @cached_property
     def _log_total(self) -> float:
         return log_sum(self._panels(np.zeros_like, *self.z_range)[1])

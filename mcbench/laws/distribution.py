@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from mcbench.core.catalogue import Catalogue, Choice
-from mcbench.core.errors import located
+from mcbench.core.errors import InputError, located
 from mcbench.laws.law import End, Law
 
 # The optional fact `with_mean` gives the options that make a mean, so that arms can be listed by their means.
@@ -22,6 +22,7 @@ class Distribution:
     shift: Fraction = Fraction(0)
     scale: Fraction = Fraction(1)
     choice: Any = None
+    parts: tuple[tuple[Fraction, "Distribution"], ...] = ()  # the weights and terms of a sum
 
     @property
     def name(self) -> str:
@@ -73,6 +74,20 @@ class Distribution:
 def build(choice: Choice) -> Distribution:
     with located(choice.name):
         return replace(choice(), choice=choice)
+
+
+def single(specification: Any) -> Distribution:
+    """A distribution inside another."""
+    found, *others = distributions(specification)
+    if others:
+        raise InputError("cannot be swept here; list one whole distribution for each value")
+    require_independent(found)
+    return found
+
+
+def require_independent(distribution: Distribution) -> None:
+    if not distribution.law.is_independent:
+        raise InputError(f"{distribution.name} has draws that depend on the past; only a tail scenario can use it")
 
 
 def distributions(specification: Any) -> list[Distribution]:

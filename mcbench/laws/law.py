@@ -33,6 +33,8 @@ class Law:
     high: End = math.inf
     is_lattice = False  # takes only integer values
     has_sum_law = False  # a sum costs one draw
+    is_independent = True  # False for a process whose draws depend on the past
+    can_tilt = True
     nanoseconds = 0.5  # modelled cost of a draw
 
     def sampler(self) -> Sampler:

@@ -1,7 +1,9 @@
 """How a law is drawn. Each sampler compiles to one C function that fills a buffer, and every kernel calls that."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from numba import types
 
 from mcbench.core.arrays import Floats
@@ -29,6 +31,10 @@ class Sampler(Rule):
     def draw(self, stream: Stream) -> Lanes:
         raise NotImplementedError
 
+    def linked(self) -> "Sampler":
+        """With any other samplers that it calls replaced by their addresses in this process."""
+        return self
+
     def fill(self, stream: Stream, out: Rows, rows: int) -> None:
         for row in range(rows):
             out[row] = self.draw(stream)
@@ -48,13 +54,26 @@ class RejectionSampler(Sampler):
 
 
 def compiled(sampler: Sampler) -> Compiled:
-    return Compiled(address(_fill, _FILL_SIGNATURE, type(sampler)), pack(sampler))
+    return Compiled(address(_fill, _FILL_SIGNATURE, type(sampler)), pack(sampler.linked()))
 
 
 @inline
 def fill(function: int, fields: Floats, stream: Stream, out: Rows, rows: int) -> None:
     """Draw `rows` rows with a `Compiled` sampler. A shorter fill gives the first rows of a longer one."""
     call_address(function, as_pointer(fields), as_pointer(stream), as_pointer(out), rows)
+
+
+def link(samplers: Iterable[tuple[float, Sampler]]) -> Floats:
+    """A table of samplers for a rule to call, each with one number of the rule's own in front."""
+    drawn = ((number, compiled(sampler)) for number, sampler in samplers)
+    return np.concatenate([np.r_[number, each.address, len(each.fields), each.fields] for number, each in drawn])
+
+
+@inline
+def fill_linked(entry: Pointer, stream: Stream, out: Rows, rows: int) -> Pointer:
+    """Draw with one entry of a `link` table, and return the next."""
+    fill(int(entry[1]), advance(entry, 3), stream, out, rows)
+    return advance(entry, 3 + int(entry[2]))
 
 
 def _fill(fields: Pointer, state: Pointer, out: Pointer, rows: int) -> None:

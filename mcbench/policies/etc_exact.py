@@ -9,7 +9,7 @@ from scipy import special
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import InputError
 from mcbench.engine.arms import Arms
-from mcbench.laws.special import log_sum
+from mcbench.laws.families.bernoulli import binomial_window
 
 _LONGEST_WINDOW = 4_000_000
 
@@ -34,16 +34,8 @@ def wrong_commitment(arms: Arms, m: int) -> float:
     first, last = max(int(m * worse - reach), 0), min(int(m * better + reach), m)
     if last - first > _LONGEST_WINDOW:
         return math.nan
-    of_worse, of_better = (_binomial_masses(m, p, first, last) for p in (worse, better))
+    of_worse, of_better = (binomial_window(m, p, first, last) for p in (worse, better))
     return float(of_worse @ (np.cumsum(of_better) - of_better / 2))
-
-
-def _binomial_masses(trials: int, p: float, first: int, last: int) -> Floats:
-    """On a window that holds all but a negligible part of the mass."""
-    counts = np.arange(first + 1, last + 1)
-    log_odds = math.log(max(p, 1e-300)) - math.log(max(1 - p, 1e-300))
-    logs = np.concatenate([[0.0], np.cumsum(np.log((trials - counts + 1) / counts) + log_odds)])
-    return np.exp(logs - log_sum(logs))
 
 
 def optimal_exploration(arms: Arms, horizon: int) -> int:

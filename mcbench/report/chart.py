@@ -1,7 +1,5 @@
 """Estimates with their intervals and bounds, against one column, in one or several panels."""
 
-import itertools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,15 +8,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mcbench.report import style
-from mcbench.report.selection import distinguishing, readable_bounds, split, spread
+from mcbench.report.layout import add_legend, grid, label_outer, legend_entries, set_titles
+from mcbench.report.selection import distinguishing, readable_bounds, setting, split, spread
 from mcbench.store.tables import Tables
 
-_MOST_PANELS, _MOST_CURVES, _MOST_MARKERS = 6, 18, 30
-_PANEL_INCHES = 3.3, 2.7
-_SINGLE_PANEL_INCHES = 5.2, 3.5
+_MOST_CURVES, _MOST_MARKERS = 18, 30
 
 
 class Drawing(NamedTuple):
@@ -37,6 +35,7 @@ class Measure:
     exact: str | None = None
     band: tuple[str, str] | None = None
     quantity: str | None = None  # of the bounds that go with it
+    guide: tuple[str, str] | None = None  # a column to compare all the curves with, and its name
     is_log10: bool = False
     log_axis: bool | None = False  # None: if the values span decades
 
@@ -55,9 +54,11 @@ class Chart:
     named_bounds: Sequence[str] | None = None
     titled_by: Sequence[str] = ()  # named above each panel even if they do not vary
     log_x: bool | None = None
+    most_panels: int = 6
     legend: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._extra_legend: dict[str, Any] = {}
         self.keys = [key for key in [*self.tables.metadata["keys"], "arm"] if key in self.rows]
         self.bounds = self.bounds[self.bounds["quantity"] == self.measure.quantity]
         if self.named_bounds is not None:
@@ -65,11 +66,15 @@ class Chart:
             self.bounds = self.bounds[names.any(axis="columns")]
         self.panel_columns = distinguishing(self.rows, self.keys, [self.x, *self.by])
         self._curves = spread([name for name, _ in split(self.rows, self.by)], _MOST_CURVES)
-        self._panels = split(self.rows, list(dict.fromkeys([*self.titled_by, *self.panel_columns])))
+        self.titled_by = list(dict.fromkeys([*self.titled_by, *self.panel_columns]))
+        self._panels = split(self.rows, self.titled_by)
 
     @property
     def omissions(self) -> str:
-        shown = {"panels": (_MOST_PANELS, len(self._panels)), "curves": (_MOST_CURVES, len(split(self.rows, self.by)))}
+        shown = {
+            "panels": (self.most_panels, len(self._panels)),
+            "curves": (_MOST_CURVES, len(split(self.rows, self.by))),
+        }
         return "".join(
             f" {most} of {count:,} {noun} are shown." for noun, (most, count) in shown.items() if count > most
         )
@@ -78,21 +83,24 @@ class Chart:
         return Drawing(slug, caption + self.omissions, self.figure)
 
     def figure(self) -> Figure:
-        panels = spread(self._panels, _MOST_PANELS)
+        panels = spread(self._panels, self.most_panels)
         figure, axes = grid(len(panels))
         self._choose_bounds(pd.concat([rows for _, rows in panels]))
-        for ax, (title, rows) in zip(axes, panels, strict=True):
+        for ax, (_, rows) in zip(axes, panels, strict=True):
             self._draw_panel(ax, rows)
-            ax.set_title(style.plain(title, 44 if len(panels) > 1 else 70))
+        titles = [[setting(column, rows[column].iloc[0]) for column in self.titled_by] for _, rows in panels]
+        set_titles(figure, axes, [list(filter(None, title)) for title in titles])
         label_outer(axes, self.x_label, self.measure.label)
-        add_legend(figure, self.legend)
+        add_legend(figure, self.legend | self._extra_legend)
         return figure
 
     def draw_on(self, ax: Axes) -> None:
         self._choose_bounds(self.rows)
         self._draw_panel(ax, self.rows)
         ax.set(xlabel=self.x_label, ylabel=self.measure.label)
-        ax.legend(*legend_entries(self.legend), loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+        ax.legend(
+            *legend_entries(self.legend | self._extra_legend), loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False
+        )
 
     def _bounds_of(self, rows: pd.DataFrame, bounds: pd.DataFrame) -> pd.DataFrame:
         shared = [key for key in self.keys if key in bounds]
@@ -100,12 +108,15 @@ class Chart:
 
     def _choose_bounds(self, rows: pd.DataFrame) -> None:
         bounds, described = self._bounds_of(rows, self.bounds), self.tables.metadata["bounds"]
-        were_named = self.named_bounds is not None or "bounds" in self.tables.metadata["scenario"]
-        labels = readable_bounds(bounds, were_named, {name for name in described if "text" in described[name]})
-        self._drawn = bounds[bounds["bound_label"].isin(labels) & bounds["log10_bound"].notna()]
-        self._labels = labels
-        self._roles = dict(self.tables.bounds[["bound_label", "role"]].drop_duplicates().to_numpy())
-        self._styles = style.bound_styles(self._roles)
+        were_named = (
+            self.named_bounds is not None
+            or "all" not in np.atleast_1d(self.tables.metadata["scenario"].get("bounds", "all")).tolist()
+        )
+        self._drawn = bounds[bounds["log10_bound"].notna()]
+        own = {name for name in described if "text" in described[name]}
+        self._labels = readable_bounds(self._drawn, were_named or self.tables.kind != "tail", own)
+        roles = self._drawn.drop_duplicates("bound_label").set_index("bound_label")["role"]
+        self._styles = style.bound_styles({label: roles[label] for label in self._labels})
 
     def _draw_panel(self, ax: Axes, rows: pd.DataFrame) -> None:
         if style.spans_decades(rows[self.x]) if self.log_x is None else self.log_x:
@@ -114,7 +125,13 @@ class Chart:
         for name, curve in curves:
             self._draw_estimates(ax, name, curve)
         tops = self._draw_bounds(ax, [curve for _, curve in curves])
+        if self.measure.guide:
+            column, name = self.measure.guide
+            guide = rows.drop_duplicates(self.x).sort_values(self.x)
+            tops.append(_finite(guide[column]))
+            self._extra_legend[name] = ax.plot(guide[self.x], tops[-1], color="black", linestyle="--", linewidth=1)[0]
         self._fit_vertically(ax, rows, tops)
+        self._shade_infinite(ax, rows)
         ax.grid(color="0.92", linewidth=0.6)
         ax.set_axisbelow(True)
 
@@ -125,14 +142,22 @@ class Chart:
         y, is_dense = _finite(curve[measure.value]), len(curve) > _MOST_MARKERS
         exact = _finite(curve[measure.exact]) if measure.exact else np.full(len(x), np.nan)
         has_exact_line = np.isfinite(exact).sum() >= max(np.isfinite(y).sum() / 2, 2)
-        look = {"color": colour, "marker": marker, "markersize": 3.4, "linewidth": 1.1, "zorder": 3}
+        if measure.log_axis and measure.interval:
+            y = np.where(y > 0, y, np.nan)
+        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3.4, "linewidth": 1.1, "zorder": 3}
         look["markevery"] = (0.013 * (place % 6), 0.08) if is_dense and np.isfinite(y).sum() > 1 else None
-        (handle,) = ax.plot(x, y, linestyle="none" if has_exact_line else "-", **look)
+        look["marker"] = marker if len(curve) < 500 else None
+        dashes = "none" if has_exact_line and len(curve) < 500 else "-" if place < len(style.COLOURS) else "--"
+        (handle,) = ax.plot(x, y, linestyle=dashes, **look)
         self.legend.setdefault(name or ("simulated, with 95% interval" if measure.interval else "simulated"), handle)
         if has_exact_line:
             (handle,) = ax.plot(x, exact, color=colour, linewidth=0.8, zorder=3)
             if len(self._curves) == 1:
                 self.legend.setdefault("exact", handle)
+        if f"published_{measure.value}" in curve and (printed := curve[f"published_{measure.value}"]).notna().any():
+            ring = {"marker": "o", "markersize": 8, "markerfacecolor": "none", "linestyle": "none"}
+            ax.plot(x, printed, color=colour, zorder=4, **ring)
+            self._extra_legend["published"] = Line2D([], [], color="black", **ring)
         if measure.band and len(self._curves) == 1:
             ax.fill_between(x, *(curve[end] for end in measure.band), color=style.SKY, alpha=0.25, linewidth=0)
             self.legend.setdefault("90% of runs", Patch(color=style.SKY, alpha=0.25, linewidth=0))
@@ -147,36 +172,28 @@ class Chart:
             ax.vlines(x, low, _finite(high), color=colour, linewidth=0.9, zorder=3)
         if (unseen := np.isnan(y) & np.isfinite(high)).any():
             (handle,) = ax.plot(x[unseen], high[unseen], "v", color=colour, markerfacecolor="white", markersize=5)
-            self.legend.setdefault("no hits: upper limit", handle)
+            self._extra_legend.setdefault("no hits: upper limit", handle)
 
     def _draw_bounds(self, ax: Axes, curves: list[pd.DataFrame]) -> list[Any]:
-        """A bound that lies on one drawn before it gets a thinner line, so that both show."""
-        drawn: list[tuple[str, Any]] = []
-        of_curves = [self._bounds_of(curve, self._drawn).sort_values(self.x) for curve in curves]
-        for label, bounds in itertools.product(self._labels, of_curves):
-            line = bounds[bounds["bound_label"] == label]
-            y = _finite(line["log10_bound" if self.measure.is_log10 else "value"])
-            same = [other for other, z in drawn if len(z) == len(y) and np.allclose(y, z, 1e-6, 0, equal_nan=True)]
-            if not np.isfinite(y).any() or label in same:
-                continue
-            colour, dashes = self._styles[label]
-            marker = {"marker": "_", "markersize": 14, "markeredgewidth": 2} if np.isfinite(y).sum() == 1 else {}
-            (handle,) = ax.plot(line[self.x], y, color=colour, linestyle=dashes, zorder=2, **marker)
-            if same:
-                ax.plot(
-                    line[self.x],
-                    y,
-                    color=colour,
-                    linestyle=dashes,
-                    linewidth=2.4 + 2 * len(same),
-                    zorder=1.9 - len(same) / 10,
-                )
-                handle.set_visible(bool(marker))
-                handle = ax.plot([], [], color=colour, linestyle=dashes)[0]
-            role = self._roles[label]
-            self.legend.setdefault(label if role == "upper" else f"{label} ({role})", handle)
-            drawn.append((label, y))
-        return [y for _, y in drawn]
+        drawn = []
+        for curve in curves:
+            lines = dict(list(self._bounds_of(curve, self._drawn).sort_values(self.x).groupby("bound_label")))
+            for label in filter(lines.__contains__, self._labels):
+                y = _finite(lines[label]["log10_bound" if self.measure.is_log10 else "value"])
+                colour, dashes = self._styles[label]
+                look: dict[str, Any] = {"color": colour, "linestyle": dashes, "zorder": 2}
+                if np.isfinite(y).sum() == 1:
+                    look |= {"marker": "_", "markersize": 16, "markeredgewidth": 2, "linestyle": "none"}
+                self.legend.setdefault(self._labels[label], ax.plot(lines[label][self.x], y, **look)[0])
+                drawn.append(y)
+        return drawn
+
+    def _shade_infinite(self, ax: Axes, rows: pd.DataFrame) -> None:
+        if self.measure.exact and len(self._curves) == 1 and (rows[self.measure.exact] == np.inf).any():
+            rows, look = rows.sort_values(self.x), {"color": "0.88", "linewidth": 0}
+            is_infinite = rows[self.measure.exact] == np.inf
+            ax.fill_between(rows[self.x], 0, 1, is_infinite, transform=ax.get_xaxis_transform(), **look)
+            self._extra_legend["infinite"] = Patch(**look)
 
     def _fit_vertically(self, ax: Axes, rows: pd.DataFrame, bounds: list[Any]) -> None:
         measure = self.measure
@@ -195,7 +212,8 @@ class Chart:
             np.nanmax(lines) > 30 * np.nanmax(seen) if measure.log_axis is None else measure.log_axis
         ):
             style.use_log_scale(ax, "y")
-            ax.set_ylim(max(np.nanmin(seen[seen > 0]), np.nanmax(seen) / 1e5) / 2, np.nanmax(lines) * 2)
+            floor = np.concatenate([lines, _finite(rows[measure.interval[1]]) if measure.interval else []])
+            ax.set_ylim(max(np.nanmin(floor[floor > 0]), np.nanmax(seen) / 1e6) / 2, np.nanmax(lines) * 2)
         elif np.isfinite(lines).any():
             # A wide interval must not squash the curves.
             low, high = min(np.nanmin(lines), 0), np.nanmax(lines)
@@ -207,34 +225,3 @@ class Chart:
 def _finite(values: Any) -> Any:
     values = np.asarray(values, dtype=float)
     return np.where(np.isfinite(values), values, np.nan)
-
-
-def grid(
-    panels: int, columns: int | None = None, inches: tuple[float, float] = _PANEL_INCHES
-) -> tuple[Figure, list[Axes]]:
-    columns = min(columns or (2 if panels == 4 else 3), panels)
-    rows, (width, height) = math.ceil(panels / columns), inches if panels > 1 else _SINGLE_PANEL_INCHES
-    figure = Figure(figsize=(width * columns + 0.3, height * rows + 0.3), layout="constrained")
-    cells = figure.add_gridspec(rows, columns)
-    return figure, [figure.add_subplot(cells[place]) for place in range(panels)]
-
-
-def label_outer(axes: list[Axes], x_label: str, y_label: str) -> None:
-    columns = axes[0].get_gridspec().ncols  # type: ignore[union-attr]
-    for place, ax in enumerate(axes):
-        ax.set(xlabel=x_label if place + columns >= len(axes) else "", ylabel="" if place % columns else y_label)
-
-
-def legend_entries(entries: dict[str, Any]) -> tuple[list[Any], list[str]]:
-    return list(entries.values()), [style.plain(label, 34) for label in entries]
-
-
-def add_legend(figure: Figure, entries: dict[str, Any]) -> None:
-    """Below the panels, where it covers no data. The figure grows to make room."""
-    handles, labels = legend_entries(entries)
-    width, height = figure.get_size_inches()
-    longest = max((len(line) for label in labels for line in label.splitlines()), default=1)
-    columns = max(min(int(width / (0.7 + 0.066 * longest)), len(labels)), 1)
-    lines = sum(label.count("\n") + 1 for label in labels)
-    figure.set_size_inches(width, height + 0.19 * math.ceil(lines / columns))
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)

@@ -1,7 +1,7 @@
 """The figures of any kind of result."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +11,24 @@ from matplotlib.axes import Axes
 from mcbench.core.errors import InputError, suggest
 from mcbench.report import style
 from mcbench.report.chart import Chart, Drawing
-from mcbench.report.selection import distinguishing, matching, require_column
+from mcbench.report.kinds import kind_of
+from mcbench.report.published import with_published
+from mcbench.report.selection import column_named, matching
 from mcbench.store.tables import Tables
 
 # No dates, so that the same results give the same files.
 FORMATS: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def _kind(tables: Tables) -> Any:
-    return import_module(f"mcbench.report.kinds.{tables.kind}")
-
-
 def drawings(tables: Tables) -> list[Drawing]:
-    return list(_kind(tables).figures(tables))
+    """The figures that the scenario asks for, or else those of its kind."""
+    if "figures" not in tables.metadata["scenario"]:
+        return list(kind_of(tables).figures(tables))
+    found = []
+    for place, fields in enumerate(tables.metadata["scenario"]["figures"], 1):
+        chart = chart_of(tables, **{name: value for name, value in fields.items() if name != "caption"})
+        found.append(chart.drawing(f"figure-{place}", fields.get("caption", "")))
+    return found
 
 
 def save(drawing: Drawing, folder: Path) -> None:
@@ -36,34 +41,40 @@ def save(drawing: Drawing, folder: Path) -> None:
 
 
 def chart_of(
-    tables: Tables, x: str | None, y: str | None, by: str | None, where: Mapping[str, Any], bounds: Sequence[str] | None
+    tables: Tables,
+    x: str | None = None,
+    y: str | None = None,
+    by: str | None = None,
+    where: Mapping[str, Any] | None = None,
+    bounds: Sequence[str] | None = None,
+    log_x: bool | None = None,
 ) -> Chart:
-    kind, chosen = _kind(tables), matching(tables.estimates, where)
+    kind, rows = kind_of(tables), matching(with_published(tables), where or {})
     if y is not None and y not in kind.MEASURES:
         raise InputError(f"cannot plot {y!r}; {suggest(y, kind.MEASURES)}", "y")
-    axes = [axis for axis in kind.AXES if axis in chosen]
-    x = x or next((axis for axis in axes if chosen[axis].nunique() > 1), axes[0])
-    x = f"policy_{x}" if x not in chosen and f"policy_{x}" in chosen else x
-    for role, column in (("x", x), ("by", by or x)):
-        require_column(column, chosen, role)
-    if chosen[x].dtype.kind not in "iuf":
+    axes = [axis for axis in kind.AXES if axis in rows]
+    x = column_named(x, rows, "x") if x else next((axis for axis in axes if rows[axis].nunique() > 1), axes[0])
+    if rows[x].dtype.kind not in "iuf":
         raise InputError(f"{x!r} is not a column of numbers; use one of: {', '.join(axes)}", "x")
     known = {*tables.bounds["bound"].unique(), *tables.bounds["bound_label"].unique()}
     bounds = [bounds] if isinstance(bounds, str) else bounds
     for name in set(bounds or ()) - known:
         raise InputError(f"these results have no bound {name!r}; {suggest(name, sorted(known))}", "bounds")
-    rows = chosen if "t" in where else matching(kind.rows_for(tables, x), where)
-    curves = [f"{by}_label" if f"{by}_label" in rows and not x.startswith(f"{by}_") else by] if by else []
-    measure = kind.MEASURES[y or next(iter(kind.MEASURES))]
-    label = kind.AXES.get(x, x.removeprefix("policy_"))
-    return Chart(tables, measure, x, label, rows.dropna(subset=x), tables.bounds, curves, bounds)
+    if hasattr(kind, "rows_for") and "t" not in (where or {}):
+        rows = kind.rows_for(rows, x)
+    curves = [column_named(by, rows, "by")] if by else []
+    curves = [f"{c}_label" if f"{c}_label" in rows and not x.startswith(f"{c}_") else c for c in curves]
+    measure, label = kind.MEASURES[y or next(iter(kind.MEASURES))], kind.AXES.get(x, x.removeprefix("policy_"))
+    if (rows := rows.dropna(subset=x)).empty:
+        raise InputError(f"none of the chosen rows has a value of {x}", "x")
+    titled_by = [c for c in ("arms", "distribution_label") if c in rows and c not in curves and rows[c].nunique() == 1]
+    return Chart(tables, measure, x, label, rows, tables.bounds, curves, bounds, titled_by, log_x, most_panels=12)
 
 
 def plot(tables: Tables, *, ax: Axes | None, **choices: Any) -> Axes:
     """One panel, with a curve for every setting that the choices leave open."""
     chart = chart_of(tables, **choices)
-    curves = [*chart.by, *distinguishing(chart.rows, chart.keys, [chart.x, *chart.by])]
-    chart = Chart(tables, chart.measure, chart.x, chart.x_label, chart.rows, tables.bounds, curves, chart.named_bounds)
+    chart = replace(chart, by=[*chart.by, *chart.panel_columns], titled_by=())
     if ax is None:
         from matplotlib import pyplot
 

@@ -7,22 +7,22 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import BoundaryNorm, ListedColormap, to_rgb
+from matplotlib.colors import ListedColormap, Normalize, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mcbench.report import style
-from mcbench.report.chart import add_legend, grid, label_outer
+from mcbench.report.layout import add_legend, grid, label_outer
 from mcbench.report.selection import spread
 from mcbench.report.text import from_log10, number
 
-_SLACK_STEPS = [-1e300, -np.log10(3), np.log10(3), 1, 2, 3, 6, 12, 30, 100, 1e300]
+_SLACK_STEPS = [-np.log10(3), np.log10(3), 1, 2, 3, 6, 12, 30, 100]
 _NONE = "none below 1"
 
 
 def _paint(ax: Axes, cells: pd.DataFrame, **look: Any) -> None:
     ax.imshow(cells.to_numpy(float), origin="lower", aspect="auto", interpolation="none", **look)
-    for axis, values, most in ((ax.xaxis, cells.columns, 4), (ax.yaxis, cells.index, 5)):
+    for axis, values, most in ((ax.xaxis, cells.columns, 4), (ax.yaxis, cells.index, 7)):
         places = spread(range(len(values)), most)
         axis.set_ticks(places, [number(values[place], 2) for place in places])
     ax.spines[:].set_visible(False)
@@ -63,17 +63,17 @@ def slack_maps(bounds: pd.DataFrame, title: str, x: str, y: str, labels: tuple[s
     applicable = [
         (label, rows) for label, rows in bounds.groupby("bound_label", sort=False) if rows["log10_slack"].notna().any()
     ]
-    shades = colormaps["YlOrBr"](np.linspace(0.08, 1, len(_SLACK_STEPS) - 3))
+    shades = colormaps["YlOrBr"](np.linspace(0.08, 1, len(_SLACK_STEPS) - 1))
     palette = ListedColormap([style.INDIGO, style.GREEN, *shades]).with_extremes(bad="#eeeeee")
-    look = {"cmap": palette, "norm": BoundaryNorm(_SLACK_STEPS, palette.N)}
+    look = {"cmap": palette, "norm": Normalize(0, palette.N)}
     figure, axes = grid(len(applicable), 5 if len(applicable) > 12 else 4, (2.0, 1.55))
     for ax, (label, rows) in zip(axes, applicable, strict=True):
-        slack = rows["log10_slack"].clip(-1e299, 1e299).groupby([rows[y], rows[x]]).first()
-        _paint(ax, slack.unstack(), **look)
+        slack = rows.groupby([y, x])["log10_slack"].first().unstack()
+        _paint(ax, (slack.clip(0, 0) + np.searchsorted(_SLACK_STEPS, slack) + 0.5), **look)
         ax.set_title(style.plain(label, 26))
         ax.tick_params(labelsize=7)
     label_outer(axes, *labels)
     bar = figure.colorbar(ScalarMappable(**look), ax=axes, label="bound / truth", shrink=0.8, aspect=30, pad=0.02)
-    bar.set_ticks(_SLACK_STEPS[1:-1], labels=["1/3", *map(from_log10, _SLACK_STEPS[2:-1])])
+    bar.set_ticks(list(range(1, palette.N)), labels=["1/3", *map(from_log10, _SLACK_STEPS[1:])])
     figure.suptitle(style.plain(title, 90), fontsize=10)
     return figure

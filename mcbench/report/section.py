@@ -14,7 +14,9 @@ from matplotlib.font_manager import FontProperties
 from mcbench.core.errors import InputError
 from mcbench.report.export import export
 from mcbench.report.figures import FORMATS, drawings, save
+from mcbench.report.published import comparison
 from mcbench.report.summary import Answer, answers, readable, summarise
+from mcbench.report.text import number
 from mcbench.store.folder import Folder, writing_to
 from mcbench.store.tables import Tables
 
@@ -73,12 +75,20 @@ def _fill(section: Section, tables: Tables) -> None:
     summary, figures = summarise(tables), section.path / "figures"
     section.answers = answers(summary)
     figures.mkdir(exist_ok=True)
-    for drawing in drawings(tables):
+    try:
+        wanted = drawings(tables)
+    except InputError as error:
+        wanted, section.problem = [], f"missing its figures: {error}"
+    for drawing in wanted:
         save(drawing, figures)
         section.figures.append((drawing.caption, [figures / f"{drawing.slug}.{suffix}" for suffix in FORMATS]))
     _remove_outdated(figures, [path for _, paths in section.figures for path in paths])
     shown = readable(summary)
     section.tables.append(("Verdicts", shown, export(summary, shown, tables.title, section.path / "verdicts")))
+    if len(compared := comparison(tables)):
+        shown = compared.map(number).assign(difference=compared["difference"].map(lambda z: f"{z:+.1f}" * (z == z)))
+        caption = "Published values beside ours. The difference is in units of the joint standard uncertainty."
+        section.tables.append((caption, shown, export(compared, shown, caption, section.path / "published")))
     (section.path / "scenario.toml").write_text(section.scenario_text, encoding="utf-8")
 
 

@@ -12,19 +12,22 @@ from mcbench.report.text import number
 
 Item = TypeVar("Item")
 
-SYMBOLS = {"eps": "ε", "gap": "Δ", "sigma": "σ", "horizon": "T", "count": "K", "delta": "δ", "lam": "λ"}
-_MOST_BOUNDS, _MOST_NAMED_BOUNDS = 7, 12
+SYMBOLS = {"eps": "ε", "gap": "Δ", "sigma": "σ", "horizon": "T", "count": "K", "delta": "δ", "lam": "λ", "size": "m"}
+_MOST_BOUNDS, _MOST_NAMED_BOUNDS = 8, 20
 
 
-def require_column(name: str, frame: pd.DataFrame, role: str) -> None:
-    if name not in frame:
-        raise InputError(f"there is no column {name!r}; {suggest(str(name), frame.columns)}", role)
+def column_named(name: str, frame: pd.DataFrame, role: str) -> str:
+    """A policy's option may be named without its prefix."""
+    for column in (name, f"policy_{name}"):
+        if column in frame:
+            return column
+    raise InputError(f"there is no column {name!r}; {suggest(str(name), frame.columns)}", role)
 
 
 def matching(frame: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
     """A name matches a column or its label: `policy` may be "etc" or "etc(m=25)"."""
     for name, wanted in where.items():
-        require_column(name, frame, "where")
+        name = column_named(name, frame, "where")
         values = [wanted] if np.isscalar(wanted) else list(wanted)
         is_match = frame[name].isin(values) | frame.get(f"{name}_label", frame[name]).isin(values)
         if not is_match.any():
@@ -61,6 +64,10 @@ def split(frame: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd.Dat
 def setting(column: str, value: Any) -> str:
     if column == "side":
         return "both sides" if value == "both" else f"{value} side"
+    if column == "peeking":
+        return "peeking" if value else "fixed n"
+    if column == "arm":
+        return f"arm {value}"
     if isinstance(value, str) or pd.isna(value):
         return number(value)
     return f"{SYMBOLS.get(column, column.removeprefix('policy_'))} = {number(value)}"
@@ -73,10 +80,31 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
     ]
 
 
-def readable_bounds(bounds: pd.DataFrame, were_named: bool, own: set[str]) -> list[str]:
-    """The labels worth drawing: those that fail and the user's own, then the best known of the rest."""
-    applicable = bounds[bounds["verdict"] != "not-applicable"]
-    failing = set(applicable.loc[applicable["verdict"] == "violated", "bound_label"]) | own
-    labels, order = list(applicable["bound_label"].unique()), list(BOUND_STYLES)
-    labels.sort(key=lambda label: (label not in failing, order.index(label) if label in order else -1))
-    return labels[: _MOST_NAMED_BOUNDS if were_named else _MOST_BOUNDS]
+def readable_bounds(bounds: pd.DataFrame, were_named: bool, own: set[str]) -> dict[str, str]:
+    """The labels worth drawing, each with its legend: those that fail and the user's own, then the best known.
+
+    Bounds that coincide share one line. `bounds` has the applicable rows of one figure.
+    """
+    failing = set(bounds.loc[bounds["verdict"] == "violated", "bound_label"]) | own
+    order = {name: place for place, name in enumerate(BOUND_STYLES)}
+    lines = {str(label): rows for label, rows in bounds.groupby("bound_label", sort=False)}
+    chosen: dict[str, list[str]] = {}
+    for label in sorted(lines, key=lambda label: (label not in failing, order.get(label, -1))):
+        logs, role = lines[label]["log10_bound"].to_numpy(), lines[label]["role"].iloc[0]
+        for names in chosen.values():
+            other = lines[names[0]]
+            if (
+                len(other) == len(logs)
+                and other["role"].iloc[0] == role
+                and np.allclose(other["log10_bound"], logs, 1e-6, 0)
+            ):
+                names.append(label)
+                break
+        else:
+            if len(chosen) < (_MOST_NAMED_BOUNDS if were_named else _MOST_BOUNDS):
+                chosen[label] = [label]
+    roles = {label: lines[label]["role"].iloc[0] for label in chosen}
+    return {
+        label: " = ".join(names[: None if were_named else 2]) + f" ({roles[label]})" * (roles[label] != "upper")
+        for label, names in chosen.items()
+    }

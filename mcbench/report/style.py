@@ -60,6 +60,29 @@ BOUND_STYLES: dict[str, tuple[str, Any]] = {
     "berry-esseen": (WINE, _DASHED),
     "clt-mills": (OLIVE, _DOTTED),
     "binomial-lower": (INDIGO, _DASH_DOTTED),
+    "bahr-esseen": (ORANGE, _DASH_DOTTED),
+    "markov-raw": (PINK, _DASHED),
+    "markov-exp": (BLUE, _DASH_DOTTED),
+    "subgaussian-rules": (ORANGE, _LONG),
+    "union": (WINE, _DASH_DOTTED),
+    "hoeffding-martingale": (RED, _DASH_DOTTED),
+    "hoeffding-lemma": (RED, "-"),
+    "erm-finite": (RED, "-"),
+    "variance-rule": (BLUE, _DOTTED),
+    "ucb1": (RED, _LONG),
+    "etc": (BLUE, _LONG),
+    "etc-gap": (GREEN, _LONG),
+    "etc-gap-sqrt": (GREEN, _DASHED),
+    "ucb-delta": (PINK, _LONG),
+    "ucb-delta-sqrt": (PINK, _DASHED),
+    "moss": (ORANGE, _DASHED),
+    "ucb-asymptotic": (INDIGO, _LONG),
+    "kl-ucb": (WINE, _LONG),
+    "ucb-v": (OLIVE, _LONG),
+    "ucb2": (SKY, _LONG),
+    "ucb1-normal": (RED, _DASHED),
+    "improved-ucb": (BLUE, _DASHED),
+    "eps-greedy": (OLIVE, _DASHED),
     "lai-robbins": (GREY, _DASH_DOTTED),
     "minimax": (OLIVE, _SPARSE),
 }
@@ -69,9 +92,14 @@ _SPARE = [(colour, dashes) for dashes in (_LONG, _DASH_DOTTED, _DASHED) for colo
 def bound_styles(roles: dict[str, str]) -> dict[str, tuple[str, Any]]:
     """For labels and their roles. One that is not listed takes a style from its name, or the next that is free."""
     styles = {label: BOUND_STYLES[label] for label in roles if label in BOUND_STYLES}
+    for label in roles:
+        if (own := BOUND_STYLES.get(label.partition("(")[0])) and own not in styles.values():
+            styles[label] = own
     for label in sorted(roles.keys() - styles.keys()):
         first = zlib.crc32(label.encode()) % len(COLOURS[:-1])
+        colours_in_use = {colour for colour, _ in styles.values()}
         spare = [(c, _DOTTED if roles[label] == "approximation" else d) for c, d in _SPARE[first:] + _SPARE[:first]]
+        spare.sort(key=lambda style: style[0] in colours_in_use)
         styles[label] = next((style for style in spare if style not in styles.values()), spare[0])
     return styles
 
@@ -96,7 +124,8 @@ def use_log_scale(ax: Axes, which: str) -> None:
 
     def label(value: float, position: int) -> str:
         is_power = abs(math.log10(value) - round(math.log10(value))) < 1e-9
-        return power_of_ten(math.log10(value)) if is_power and not 1e-2 <= value <= 1e3 else number(value)
+        low, high = axis.get_view_interval()
+        return power_of_ten(math.log10(value)) if is_power and (high > 3e4 or low < 1e-3) else number(value)
 
     axis.set_major_locator(_DecadeLocator(numticks=7))
     axis.set_major_formatter(FuncFormatter(label))
@@ -108,7 +137,7 @@ class _DecadeLocator(LogLocator):
     """Powers of ten, with 2 and 5 between them when there would be too few."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        self.set_params(subs=(1.0,) if vmax > 60 * vmin else (1.0, 2.0, 5.0))
+        self.set_params(subs=(1.0,) if vmax > 100 * vmin else (1.0, 2.0, 5.0))
         return super().tick_values(vmin, vmax)
 
 

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcbench.report.text import from_log10, number
+from mcbench.report.text import factor, number
 from mcbench.store.tables import Tables
 
 # A bound that is violated anywhere is violated. Otherwise its commonest verdict stands, ties going to the first here.
 VERDICTS = ("violated", "tight", "rate-tight", "underestimates", "loose", "vacuous", "unresolved", "reference")
 NOT_APPLICABLE = "not-applicable"
+_UNMEASURED = ("vacuous", "unresolved")
 _READINGS = ("log10_slack", "exponent_ratio", "sample_ratio")
 
 
@@ -25,6 +26,11 @@ def summarise(tables: Tables) -> pd.DataFrame:
     counts = {name: np.bincount(group, bounds["verdict"] == name, len(table)).astype(int) for name in VERDICTS}
     votes = np.array([np.where(count > 0, np.inf, 0) if v == "violated" else count for v, count in counts.items()])
     table.insert(0, "verdict", np.where(votes.any(axis=0), np.array(VERDICTS)[votes.argmax(axis=0)], NOT_APPLICABLE))
+    # A violated bound is described by its worst cell.
+    worst = (
+        groups["log10_slack"].min().where(table.index.get_level_values("role") == "upper", groups["log10_slack"].max())
+    )
+    table["log10_slack"] = table["log10_slack"].where(table["verdict"] != "violated", worst)
     table["log10_slack_min"], table["log10_slack_max"] = groups["log10_slack"].min(), groups["log10_slack"].max()
     table["cells"] = sum(counts.values())
     axes = [axis for axis in tables.metadata["axes"] if axis in bounds and bounds[axis].nunique() > 1]
@@ -54,16 +60,18 @@ def _subjects(summary: pd.DataFrame) -> list[str]:
     subject = summary.loc[:, :"bound"].iloc[:, :-1]
     if "side" in subject and (subject["side"] == "upper").all():
         subject = subject.drop(columns="side")
+    if "peeking" in subject:
+        subject = subject.assign(peeking=subject["peeking"].map({True: "peeking", False: "fixed n"}))
     return [", ".join(map(str, row)) for row in subject.to_numpy()]
 
 
 def _names(summary: pd.DataFrame) -> list[str]:
-    is_main = summary["quantity"].isin(summary["quantity"].iloc[:1])
+    is_main = (summary["quantity"] == "regret") | (summary.groupby("bound")["quantity"].transform("nunique") == 1)
     return list(summary["bound"].where(is_main, summary["bound"] + " on " + summary["quantity"]))
 
 
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
-    """The summary as short text. Ratios are medians over the cells."""
+    """The summary as short text. Ratios are medians over the cells; a violated bound shows its worst."""
 
     def note(row: Any) -> str:
         for verdict in ("violated", "tight"):
@@ -79,7 +87,7 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
             "subject": _subjects(summary),
             "bound": _names(summary),
             "verdict": summary["verdict"],
-            "bound / truth": [from_log10(slack) for slack in summary["log10_slack"]],
+            "bound / truth": [factor(slack) for slack in summary["log10_slack"]],
             **{title: [number(v, 2) for v in summary[name]] for title, name in ratios.items() if name in summary},
             "where": [note(row) for row in summary.itertuples()],
         }
@@ -100,7 +108,7 @@ def answers(summary: pd.DataFrame) -> list[Answer]:
         for verdict in VERDICTS[:-1]:
             chosen = rows[rows["verdict"] == verdict].sort_values("distance", kind="stable").itertuples()
             factors = [
-                row.name + (f" ×{from_log10(row.log10_slack)}" if verdict not in ("vacuous", "unresolved") else "")
+                row.name + (f" ×{factor(row.log10_slack)}" if verdict not in _UNMEASURED and row.distance >= 0 else "")
                 for row in chosen
             ]
             found += [Answer(subject, verdict, ", ".join(factors))] if factors else []

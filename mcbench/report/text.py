@@ -12,7 +12,7 @@ def printable(text: str) -> str:
 
 
 def power_of_ten(exponent: float) -> str:
-    return "1" if round(exponent) == 0 else "10" + str(round(exponent)).translate(_SUPERSCRIPTS)
+    return {0: "1", 1: "10"}.get(round(exponent)) or "10" + str(round(exponent)).translate(_SUPERSCRIPTS)
 
 
 def from_log10(log10: float, digits: int = 2) -> str:
@@ -25,6 +25,11 @@ def from_log10(log10: float, digits: int = 2) -> str:
         return f"1e{log10:.0f}"
     mantissa, carry = f"{10 ** (log10 % 1):.{digits - 1}e}".split("e")
     return f"{float(mantissa):g}e{math.floor(log10) + int(carry)}"
+
+
+def factor(log10: float) -> str:
+    """A ratio, with enough digits to show on which side of 1 it falls."""
+    return from_log10(log10, 2 if not -0.01 < log10 < -1e-9 else 1 - math.floor(math.log10(-log10)))
 
 
 def number(value: Any, digits: int = 4) -> str:

@@ -16,7 +16,7 @@ from llvmlite import binding
 
 from mcbench.bounds.verdicts import FALSE_ALARM_RATE
 from mcbench.core.errors import InputError, located
-from mcbench.core.fields import check, relative_to
+from mcbench.core.fields import Fields, check, relative_to
 from mcbench.core.jit import SOURCE_DIGEST
 from mcbench.core.lanes import WIDTH
 from mcbench.core.streams import STREAM_VERSION
@@ -29,6 +29,7 @@ from mcbench.store.tables import Tables
 from mcbench.version import __version__
 
 CODE_VERSION = f"{__version__}+{STREAM_VERSION}.{SOURCE_DIGEST}"
+_PRESENTATION = ("title", "description", "citation", "figures", "published")
 _QUICK_SHARE, _QUICK_LEAST = 20, 2 * WIDTH
 
 
@@ -54,7 +55,8 @@ class Plan:
         for point in combinations(self.kind.fields, {k: fields[k] for k in ("seed", "replicates") if k in fields}):
             scenario = check(self.kind.fields, fields | point)
             if quick:
-                fewer = min(scenario.replicates, max(scenario.replicates // _QUICK_SHARE, _QUICK_LEAST))
+                fewer = min(scenario.replicates, max(scenario.replicates // _PRESENTATION = ("title", "description", "citation", "figures", "published")
+_QUICK_SHARE, _QUICK_LEAST))
                 scenario = scenario.model_copy(update={"replicates": fewer})
             found[scenario.seed, scenario.replicates] = scenario
         return list(found.values())
@@ -74,7 +76,7 @@ class Plan:
     @cached_property
     def resolved(self) -> dict[str, Any]:
         """The scenario with its defaults filled in, as JSON."""
-        fields = {name: value for name, value in self.scenarios[0] if value is not None}
+        fields = {name: _as_given(value) for name, value in self.scenarios[0] if value is not None}
         for name in ("seed", "replicates"):
             values = list(dict.fromkeys(getattr(scenario, name) for scenario in self.scenarios))
             fields[name] = values if len(values) > 1 else values[0]
@@ -83,7 +85,7 @@ class Plan:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for runs that give the same tables."""
-        fields = {name: value for name, value in self.resolved.items() if name not in ("title", "description")}
+        fields = {name: value for name, value in self.resolved.items() if name not in _PRESENTATION}
         extras = [experiment.identity for experiment in self.experiments]
         text = json.dumps([CODE_VERSION, fields, extras, [job.key for job in self.jobs]], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
@@ -113,6 +115,12 @@ class Plan:
         }
         estimates, bounds = zip(*((part.estimates, part.bounds()) for part in parts), strict=True)
         return Tables(pd.concat(estimates, ignore_index=True), pd.concat(bounds, ignore_index=True), metadata)
+
+
+def _as_given(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_given, value))
+    return value.model_dump(exclude_unset=True) if isinstance(value, Fields) else value
 
 
 @cache

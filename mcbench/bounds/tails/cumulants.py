@@ -8,6 +8,8 @@ import numpy as np
 from mcbench.bounds.sources import BLM, LS
 from mcbench.bounds.tail import TAIL_BOUNDS, Tail, saddle_at
 from mcbench.core.arrays import Floats
+from mcbench.core.errors import require
+from mcbench.core.fields import Positive, show
 from mcbench.laws.law import lattice_total, room_beyond
 
 
@@ -27,6 +29,23 @@ def chernoff(tail: Tail) -> Floats:
         return -tail.law.log_end_mass(tail.sign) if room == 0 else math.inf
 
     return -tail.n * tail.per_cell("rate", rate)
+
+
+@TAIL_BOUNDS.define(
+    "markov-exp",
+    formula=r"e^{-\lambda x}\,\mathrm{E}e^{\lambda X}",
+    needs="n = 1, and a moment generating function at λ",
+    source=f"{BLM}, chapter 2",
+    gaps="it is a bound on a single draw, n = 1",
+)
+def markov_exp(tail: Tail, *, lam: Positive = Fraction(1)) -> Floats:
+    """Chernoff's bound before λ is chosen, at the threshold x."""
+    require((tail.n == 1).any(), "it is a bound on a single draw, n = 1")
+    tail.require_mgf()
+    standard = float(min(lam * tail.distribution.scale, Fraction(10**100)))
+    cumulant = tail.law.cgf(tail.sign * standard)
+    tail.require(math.isfinite(cumulant), f"has no moment generating function at lam = {show(lam)}")
+    return np.where(tail.n == 1, cumulant - standard * tail.eps, np.nan)
 
 
 @TAIL_BOUNDS.define(
@@ -73,6 +92,39 @@ def subgaussian(tail: Tail) -> Floats:
 def subgaussian_relaxed(tail: Tail) -> Floats:
     """The sub-Gaussian bound weakened to the form of Chebyshev's."""
     return np.log(2 * tail.proxy / tail.n) - 2 * np.log(tail.eps) - 1
+
+
+def _part_proxies(tail: Tail) -> Floats:
+    parts = tail.distribution.parts
+    tail.require(parts, "is not a sum of laws")
+    for _, part in parts:
+        require(math.isfinite(part.proxy), f"{part.name} is not sub-Gaussian")
+    return np.array(
+        [float(weight * part.scale / tail.distribution.scale) ** 2 * part.law.proxy for weight, part in parts]
+    )
+
+
+@TAIL_BOUNDS.define(
+    "subgaussian-rules",
+    formula=r"\exp\left(-\frac{n\epsilon^2}{2\sum_jw_j^2s_j^2}\right)",
+    needs="a sum of independent sub-Gaussian terms with weights w",
+    source=f"{LS}, Lemma 5.4",
+)
+def subgaussian_rules(tail: Tail) -> Floats:
+    """A weight multiplies the scale, and the squares of the scales add."""
+    return -tail.n * tail.eps**2 / (2 * _part_proxies(tail).sum())
+
+
+@TAIL_BOUNDS.define(
+    "union",
+    formula=r"\sum_{j=1}^k\exp\left(-\frac{n(\epsilon/k)^2}{2w_j^2s_j^2}\right)",
+    needs="a sum of k sub-Gaussian terms with weights w",
+    source="The union bound",
+)
+def union(tail: Tail) -> Floats:
+    """Some term must deviate by ε/k. For two arms, it is 2δ at a radius of half the gap."""
+    proxies = _part_proxies(tail)
+    return np.logaddexp.reduce([-tail.n * (tail.eps / len(proxies)) ** 2 / (2 * proxy) for proxy in proxies])
 
 
 @TAIL_BOUNDS.define(

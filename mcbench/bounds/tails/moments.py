@@ -13,7 +13,8 @@ from mcbench.bounds.sources import BLM
 from mcbench.bounds.tail import TAIL_BOUNDS, Tail
 from mcbench.core import limits
 from mcbench.core.arrays import Floats
-from mcbench.core.fields import Positive, between, show
+from mcbench.core.errors import require
+from mcbench.core.fields import Positive, Whole, between, show
 from mcbench.laws.families.gaussian import Normal
 from mcbench.laws.law import LOWER, UPPER, Law, log_absolute_moment
 
@@ -24,6 +25,29 @@ Order = Annotated[Positive, between(high=limits.MOMENT_ORDER)]
 def markov(tail: Tail) -> Floats:
     """Markov's inequality, which ignores n."""
     return -np.log1p(tail.eps / tail.reach(-1))
+
+
+_SINGLE = "it is a bound on a single draw, n = 1"
+
+
+@TAIL_BOUNDS.define(
+    "markov-raw",
+    formula=r"\mathrm{E}X^k/x^k",
+    needs="n = 1, X ≥ 0, upper side",
+    source=f"{BLM}, chapter 2",
+    gaps=_SINGLE,
+)
+def markov_raw(tail: Tail, *, k: Annotated[Whole, between(1, limits.MOMENT_ORDER)] = 2) -> Floats:
+    """Markov's inequality for a power of the variable itself, at the threshold x."""
+    require((tail.n == 1).any(), _SINGLE)
+    require(tail.sign == UPPER, "it bounds the upper side only")
+    tail.require(tail.distribution.low >= 0 and tail.distribution.mean > 0, "is not a positive variable")
+    tail.require(k == 1 or log_absolute_moment(tail.law, float(k)) < math.inf, f"has no finite moment of order {k}")
+    mean = mpmath.mpf(float(tail.distribution.mean / tail.distribution.scale))
+    relative = 1 + sum(
+        math.comb(k, power) * _central_moment(tail.law, power) / mean**power for power in range(2, k + 1)
+    )
+    return np.where(tail.n == 1, float(mpmath.log(relative)) - k * np.log1p(tail.eps / float(mean)), np.nan)
 
 
 @TAIL_BOUNDS.define(
@@ -56,14 +80,14 @@ def _log_even_moment(law: Law, order: int, n: Floats) -> Floats:
     return top + np.log(np.exp(terms - top[..., None]) @ signs) - order * np.log(n)
 
 
+def _central_moment(law: Law, power: int) -> mpmath.mpf:
+    return sum(sign**power * mpmath.exp(law.log_partial_moment(power, sign)) for sign in (UPPER, LOWER))
+
+
 @cache
 def _expansion(law: Law, order: int) -> tuple[Floats, Floats]:
     """The coefficient of t^order / order! in (E exp(tY) - 1)^j for j = 1, 2, ..., as logarithms and signs."""
-
-    def central_moment(power: int) -> mpmath.mpf:
-        return sum(sign**power * mpmath.exp(law.log_partial_moment(power, sign)) for sign in (UPPER, LOWER))
-
-    series = [0, 0] + [central_moment(power) / math.factorial(power) for power in range(2, order + 1)]
+    series = [0, 0] + [_central_moment(law, power) / math.factorial(power) for power in range(2, order + 1)]
     product, coefficients = series, []
     for _ in range(order // 2):
         coefficients.append(product[order] * math.factorial(order))
@@ -78,7 +102,6 @@ def _expansion(law: Law, order: int) -> tuple[Floats, Floats]:
     needs="a finite moment of order k, 1 ≤ k ≤ 2",
     source="von Bahr and Esseen 1965",
     two_sided=True,
-    default=False,
 )
 def bahr_esseen(tail: Tail, *, k: Annotated[Order, between(1, 2)] = Fraction(3, 2)) -> Floats:
     """It falls with n even when the variance is infinite."""

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcbench.bounds.sources import BLM, HOEFFDING
+from mcbench.bounds.sources import ACF, BLM, HOEFFDING
 from mcbench.bounds.tail import TAIL_BOUNDS, Tail
 from mcbench.bounds.tails.cumulants import log_bernstein
 from mcbench.core.arrays import Floats
@@ -34,6 +34,18 @@ def hoeffding(tail: Tail) -> Floats:
 def hoeffding_loose(tail: Tail) -> Floats:
     """A common weaker form, which asks for four times the samples."""
     return hoeffding(tail) / 4
+
+
+@TAIL_BOUNDS.define(
+    "hoeffding-martingale",
+    formula=r"\exp\left(-\frac{2n\epsilon^2}{(b-a)^2}\right)",
+    needs=f"{_BOUNDED}, with mean μ given the past",
+    source=f"{ACF}, Fact 1",
+    martingale=True,
+)
+def hoeffding_martingale(tail: Tail) -> Floats:
+    """Hoeffding's inequality needs no independence."""
+    return hoeffding(tail)
 
 
 def _as_coin(tail: Tail) -> tuple[float, float, Floats]:

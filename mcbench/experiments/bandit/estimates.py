@@ -13,7 +13,7 @@ from mcbench.core.intervals import ALPHA, mean_interval
 from mcbench.engine import ledger
 from mcbench.experiments.bandit.cell import Cell
 from mcbench.experiments.bandit.trajectories import QUANTILES, Summary
-from mcbench.experiments.findings import log_of
+from mcbench.experiments.findings import truth_of
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,8 @@ class Regret:
         seen = self.summary.least, self.summary.most
         return mean_interval(self.replicates, self.mean, self.variance, alpha, support=self._support, seen=seen)
 
-    @cached_property
-    def usual_interval(self) -> tuple[Floats, Floats]:
-        return self.interval(ALPHA)
-
     def truth(self, guard_alpha: float) -> Truth:
-        ends = [(log_of(low), log_of(high)) for low, high in (self.usual_interval, self.interval(guard_alpha))]
-        return Truth(log_of(self.mean), ends[0], ends[1], log_of(self.exact))
+        return truth_of(self.mean, self.interval, guard_alpha, self.exact)
 
     def pulls_truth(self, arms: list[int], guard_alpha: float) -> Truth:
         """Flattened arm by arm. No arm's pulls pass the regret over its gap, which limits their range and spread."""
@@ -73,22 +68,24 @@ class Regret:
         variance = self.variance / gaps**2 if len(arms) == 1 else mean * (most - mean)
         least = self.summary.least / gaps if len(arms) == 1 else np.zeros_like(mean)
         support = self._support[0] / gaps * (len(arms) == 1), np.maximum(self._support[1] / gaps, most)
-        ends = [
-            mean_interval(self.replicates, mean, variance, alpha, support=support, seen=(least, most))
-            for alpha in (ALPHA, guard_alpha)
-        ]
-        usual, guard = ((log_of(low).ravel(), log_of(high).ravel()) for low, high in ends)
-        return Truth(log_of(mean).ravel(), usual, guard, np.full(mean.size, np.nan))
+
+        def interval(alpha: float) -> Any:
+            return map(
+                np.ravel, mean_interval(self.replicates, mean, variance, alpha, support=support, seen=(least, most))
+            )
+
+        return truth_of(mean.ravel(), interval, guard_alpha)
 
     def columns(self) -> dict[str, Any]:
+        low, high = self.interval(ALPHA)
         t, means = self.cell.checkpoints, self.summary.means
         deviation = np.sqrt(self.variance * self.replicates / (self.replicates - 1))
         return {
             "replicates": np.full(len(t), self.replicates),
             "regret": self.mean,
             "regret_se": deviation / np.sqrt(self.replicates),
-            "regret_low": self.usual_interval[0],
-            "regret_high": self.usual_interval[1],
+            "regret_low": low,
+            "regret_high": high,
             "regret_sd": deviation,
             **dict(zip(QUANTILES, self.summary.quantiles, strict=True)),
             "regret_exact": self.exact,

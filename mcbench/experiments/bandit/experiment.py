@@ -132,7 +132,7 @@ class BanditExperiment(Experiment):
         keys = keys.reset_index(drop=True).assign(t=np.concatenate([cell.checkpoints for cell in self.rows]))
         columns = [regret.columns() for regret in regrets]
         measured = {name: np.concatenate([cell[name] for cell in columns]) for name in columns[0]}
-        findings = Findings(pd.concat([keys, pd.DataFrame(measured)], axis="columns"), list(keys))
+        findings = Findings.of(keys, **measured)
         for regret, rows in zip(regrets, np.split(np.arange(len(keys)), np.cumsum(sizes)[:-1]), strict=True):
             judge_bounds(findings, regret, rows, self.bounds, guard_alpha)
         return findings

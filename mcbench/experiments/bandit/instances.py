@@ -11,7 +11,7 @@ from mcbench.core.errors import InputError, located, suggest
 from mcbench.core.fields import Fields, Real, Reals, Whole, between, show
 from mcbench.core.sweep import limit_cells, sweep
 from mcbench.engine.arms import Arms
-from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, build, distributions
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, build, distributions, require_independent
 
 _SHAPES = ("means", "gap", "prior")
 
@@ -66,6 +66,8 @@ def _arms(laws: list[Distribution], label: str, prior: Distribution | None = Non
 def _listed_instances(tables: list[dict[str, Any]]) -> list[Arms]:
     _check_count(len(tables))
     choices = [distributions(table) for table in tables]
+    for law in itertools.chain(*choices):
+        require_independent(law)
     limit_cells(math.prod(map(len, choices)))
     found = []
     for laws in itertools.product(*choices):
@@ -135,6 +137,7 @@ def _instance(shared: Choice, layout: Layout, prior: Distribution | None) -> Arm
 
 
 def _check_prior(name: str, layout: Layout, prior: Distribution) -> None:
+    require_independent(prior)
     if name not in ("bernoulli", "gaussian"):
         raise InputError("only bernoulli and gaussian arms can draw their means from a prior", "prior")
     if name == "bernoulli" and (prior.low < 0 or prior.high > 1):

@@ -23,7 +23,7 @@ from mcbench.experiments.bandit.cell import Cell
 from mcbench.laws.sampler import Compiled, Sampler, compiled
 from mcbench.policies.setup import Leaping
 
-QUANTILES = {"regret_q05": 0.05, "regret_q25": 0.25, "regret_q50": 0.5, "regret_q75": 0.75, "regret_q95": 0.95}
+QUANTILES = {f"regret_q{percent:02}": percent / 100 for percent in (5, 10, 25, 50, 75, 90, 95)}
 
 _NEVER = 2**62
 _FIRST_LEAP = 2**16

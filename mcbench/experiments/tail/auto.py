@@ -29,7 +29,7 @@ def _side_terms(law: Law, n: int, total: Fraction, sign: int) -> list[Term]:
         return [Term(_SUPPORT, n * law.log_end_mass(sign) if room == 0 else -math.inf)]
     if room_beyond(law, target, -sign) <= 0:
         return [Term(_SUPPORT, 0.0)]
-    if sign * (target - law.mean) <= 0:
+    if sign * (target - law.mean) <= 0 or not law.can_tilt:
         drawn = law.tilted_sum(n, 0.0, law.mean) if law.has_sum_law else Sum(law.sampler(), n)
         return [tilted_term("sum" if law.has_sum_law else "direct", drawn, total, sign, 0.0, 0.0, law.is_lattice)]
     if not law.has_mgf(sign):

@@ -51,7 +51,10 @@ def _count_hits(
             if rows == 0:
                 return
             row = 0
-            while size < len(events.sizes) and (stop := -(-events.sizes[size] >> shift) - drawn) <= rows:
+            while size < len(events.sizes):
+                stop = -(-events.sizes[size] >> shift) - drawn
+                if stop > rows:
+                    break
                 total, row = add_rows(total, block, row, stop, is_packed), stop
                 used = events.sizes[size] & 63 if is_packed else 0
                 unused = to_float(bit_count(bits_of(block[row - 1]) >> used)) if used else lanes(0.0)

@@ -125,7 +125,7 @@ class TailExperiment(Experiment):
             "log10_high": truth.interval[1] / LN_10,
             "log10_exact": truth.exact / LN_10,
         }
-        findings = Findings(pd.concat([keys, pd.DataFrame(measured)], axis="columns"), list(keys))
+        findings = Findings.of(keys, **measured)
         groups = defaultdict(list)
         for row, cell in enumerate(self.rows):
             groups[cell.distribution.label, cell.side, cell.eps > 0].append(row)

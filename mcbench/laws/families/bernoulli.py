@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from mcbench.core.arrays import Floats
 from mcbench.core.fields import Probability, snapped
 from mcbench.core.lanes import Lanes, Mask, bits_of, count, from_bits, lanes
 from mcbench.core.maths import indicator
@@ -15,7 +16,8 @@ from mcbench.laws.families.discrete import Atoms
 from mcbench.laws.law import UPPER, Sum
 from mcbench.laws.nodes import Saddle
 from mcbench.laws.sampler import RejectionSampler, Sampler
-from mcbench.laws.special import coin_divergence, log_binomial_tail
+from mcbench.laws.special import coin_divergence, log_binomial_tail, log_sum
+from mcbench.laws.table import atom_sampler
 
 
 class CoinSampler(Sampler):
@@ -48,6 +50,23 @@ class BinomialSampler(RejectionSampler):
 
     def propose(self, stream: Stream) -> tuple[Lanes, Mask]:
         return propose_binomial(stream, lanes(self.trials), lanes(self.p))
+
+
+def binomial_window(trials: int, p: float, first: int, last: int) -> Floats:
+    """The masses from `first` to `last`, which must hold all but a negligible part of the total."""
+    counts = np.arange(first + 1, last + 1)
+    log_odds = math.log(max(p, 1e-300)) - math.log(max(1 - p, 1e-300))
+    logs = np.concatenate([[0.0], np.cumsum(np.log((trials - counts + 1) / counts) + log_odds)])
+    return np.exp(logs - log_sum(logs))
+
+
+def binomial_sampler(trials: int, p: float) -> Sampler:
+    """From a table while that is short, which pays when many values are drawn."""
+    reach = 10 * math.sqrt(trials * p * (1 - p)) + 40
+    first, last = max(int(trials * p - reach), 0), min(int(trials * p + reach), trials)
+    if last - first > 5000:
+        return BinomialSampler(trials, p)
+    return atom_sampler(np.arange(first, last + 1.0), binomial_window(trials, p, first, last))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -101,8 +101,9 @@ def _log_share(part: int, whole: int) -> float:
     return math.log1p((part - whole) / whole) if 2 * part > whole else math.log(part / whole)
 
 
-def on_lattice(values: Sequence[Fraction], weights: Sequence[int], low: End, high: End) -> Distribution:
-    """Distinct rising `values`, as whole multiples of their common step. `low` and `high` state the range."""
+def from_masses(masses: Mapping[Fraction, int], low: End, high: End) -> Distribution:
+    """Values with whole weights, as multiples of their common step. `low` and `high` state the range."""
+    values, weights = zip(*sorted(masses.items(), key=lambda atom: (float(atom[0]), atom[0])), strict=True)
     denominator = math.lcm(*{value.denominator for value in values})
     numerators = [value.numerator * (denominator // value.denominator) for value in values]
     offsets = [numerator - numerators[0] for numerator in numerators]
@@ -122,8 +123,8 @@ def discrete(*, values: Reals, probs: Annotated[list[Probability], UNSWEPT]) -> 
     if abs(sum(probs) - 1) > 1e-9:
         raise InputError(f'must add up to 1, not {show(sum(probs))}; a third can be written "1/3"', "probs")
     values, masses = [snapped(value) for value in values], dict[Fraction, Fraction]()
-    for value, chance in sorted(zip(values, map(snapped, probs), strict=True)):
+    for value, chance in zip(values, map(snapped, probs), strict=True):
         if chance:
             masses[value] = masses.get(value, 0) + chance
     common = math.lcm(*(mass.denominator for mass in masses.values()))
-    return on_lattice(list(masses), [int(mass * common) for mass in masses.values()], min(values), max(values))
+    return from_masses({value: int(mass * common) for value, mass in masses.items()}, min(values), max(values))

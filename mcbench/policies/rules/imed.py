@@ -12,6 +12,9 @@ from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Setup, frame_for_coins, noise_scale
 
+# Rounds scores to 2**-30, so that indices tie if they are equal but for rounding, as kl(0, 1/2) and ln 2 are.
+_COARSE = 1.5 * 2.0**22
+
 
 @inline
 def _best_mean(board: Board) -> Lanes:
@@ -31,7 +34,7 @@ class CoinImed(Policy):
         best, log_best, log_rest = level
         pulls, total = terms[PULLS - TERMS], terms[TOTAL - TERMS]
         divergence = terms[2] - fma(total, log_best, (pulls - total) * log_rest)
-        return -(where(terms[0] == best, 0.0, divergence) + terms[1])
+        return _COARSE - (where(terms[0] == best, 0.0, divergence) + terms[1])
 
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
         best = _best_mean(board)

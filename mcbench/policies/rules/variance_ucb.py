@@ -47,6 +47,14 @@ class BernsteinUcb(VarianceUcb):
         return fma(fma(terms[2], level, terms[1]), level, terms[0])
 
 
+class ChernoffUcb(BernsteinUcb):
+    NEEDS_VARIANCE: ClassVar[bool] = False
+
+    def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+        mean, inverse = mean_of(arm), 1.0 / arm.pulls
+        return mean, root(mean * inverse), inverse
+
+
 class NormalUcb(VarianceUcb):
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         return mean_of(arm), sqrt(16.0 * variance_of(arm) / maximum(arm.pulls - 1.0, 1.0)), exp(-0.125 * arm.pulls)
@@ -71,6 +79,12 @@ def ucb_v(arms: Arms, horizon: int, *, zeta: Positive = Fraction(6, 5), rescale:
     """Mean + sqrt(2Vl/N) + 3l/N, with l = zeta ln t, for rewards in [0, 1]."""
     frame = arms.unit_frame(rescale)
     return Setup(BernsteinUcb(float(zeta)), frame, tail_index=float(zeta >= 1 and arms.lie_in_unit(frame)))
+
+
+@POLICIES.define("ucb-chernoff", source="Chapelle and Li 2011")
+def ucb_chernoff(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
+    """Mean + sqrt(mean ln t / N) + ln t / N, for rewards in [0, 1]. No bound is drawn for it."""
+    return Setup(ChernoffUcb(1.0), arms.unit_frame(rescale))
 
 
 @POLICIES.define("ucb1-normal", source="Auer, Cesa-Bianchi and Fischer 2002")

@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-import pandas as pd
-
 from mcbench.report.chart import Chart, Drawing, Measure
 from mcbench.report.maps import best_bound_map, slack_maps
+from mcbench.report.published import with_published
 from mcbench.report.selection import distinguishing, split, spread
 from mcbench.store.tables import Tables
 
@@ -15,12 +14,8 @@ MEASURES = {"probability": _TAIL}
 AXES = {"threshold": "threshold", "eps": "deviation ε", "n": "sample size n", "sigma": "scale σ"}
 
 
-def rows_for(tables: Tables, x: str) -> pd.DataFrame:
-    return tables.estimates
-
-
 def figures(tables: Tables) -> Iterator[Drawing]:
-    rows, keys = tables.estimates, tables.metadata["keys"]
+    rows, keys = with_published(tables), tables.metadata["keys"]
     level = "threshold" if "threshold" in rows else "eps"
     parameters = [key for key in keys[: keys.index("n")] if not key.startswith("distribution")]
     swept = [

@@ -1,0 +1,47 @@
+"""Users' formulas that may name facts about a distribution."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcbench.bounds.own import OwnBound
+from mcbench.core.arrays import Floats
+from mcbench.core.errors import InputError, NotApplicable, require
+from mcbench.core.fields import show
+from mcbench.core.formula import Formula
+from mcbench.laws.distribution import Distribution
+
+_LACKS = {
+    "variance": "has infinite variance",
+    "low": "is not bounded below",
+    "high": "is not bounded above",
+    "proxy": "is not sub-Gaussian",
+}
+VARIABLES = ["mean", *_LACKS]
+
+
+def values_for(formula: Formula, distribution: Distribution) -> dict[str, Any]:
+    is_defined = distribution.law.is_independent or not formula.names & {"variance", "proxy"}
+    require(is_defined, f"{distribution.name} has draws that depend on the past")
+    values = {name: getattr(distribution, name) for name in VARIABLES if name in formula.names}
+    for name, value in values.items():
+        require(math.isfinite(value), f"{distribution.name} {_LACKS.get(name)}")
+    return values
+
+
+def logs(bound: OwnBound, cells: Sequence[tuple[Distribution, dict[str, Any]]]) -> tuple[Floats, Any]:
+    """The logarithm in each cell, or NaN and the reason. A formula that has a value nowhere is an error."""
+    found, reasons, errors = np.full(len(cells), np.nan), np.full(len(cells), None), 0
+    for row, (distribution, variables) in enumerate(cells):
+        try:
+            found[row] = bound.formula.log(variables | values_for(bound.formula, distribution))
+        except NotApplicable as failure:
+            reasons[row] = str(failure)
+        except InputError as error:
+            place = ", ".join(f"{name} = {show(value)}" for name, value in variables.items())
+            reasons[row], errors = f"{error.problem}, at {place}", errors + 1
+    if errors == len(cells):
+        raise InputError(reasons[0], f"bounds.{bound.name}")
+    return found, reasons

@@ -1,0 +1,168 @@
+"""The fields of a coverage scenario, its cells, and its tables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from mcbench.core import limits
+from mcbench.core.arrays import Floats
+from mcbench.core.catalogue import Choice
+from mcbench.core.errors import InputError, NotApplicable, located
+from mcbench.core.fields import Fields, OpenProbability, Word, between
+from mcbench.core.intervals import ALPHA, share_interval
+from mcbench.core.jit import kernel
+from mcbench.core.memory import aligned_rows
+from mcbench.core.rule import pack
+from mcbench.core.streams import Key, stream_key
+from mcbench.core.sweep import limit_cells
+from mcbench.core.work import Runnable, Simulation, Tally
+from mcbench.experiments.coverage.intervals import INTERVALS, Study
+from mcbench.experiments.coverage.watchers import SCRATCH_ROWS, Path, Watcher, watch_paths
+from mcbench.experiments.experiment import Experiment, Replicates, SampleSize, Scenario, independent_cells
+from mcbench.experiments.findings import Findings, log_of, truth_of, with_interval
+from mcbench.experiments.sums import fold_lanes, source
+from mcbench.laws.sampler import Sampler
+
+STARTER = """\
+kind = "coverage"
+title = "Confidence intervals for a coin"
+distribution = { name = "bernoulli", p = 0.2 }
+n = [30, 100, 1000]
+delta = [0.01, 0.05, 0.2]   # the miss rate that each interval promises
+side = "both"               # both, upper or lower: the side on which the sample mean may stray
+peeking = [false, true]     # true: a miss at any sample size up to n counts
+# intervals = ["hoeffding", "betting"]  # by default all; see `mcbench list bounds`
+replicates = 20_000
+"""
+
+
+class CoverageScenario(Scenario):
+    distribution: Any
+    n: Any
+    delta: Any = 0.05
+    side: Any = "both"
+    peeking: Any = False
+    intervals: Any = None
+    replicates: Replicates = 100_000
+
+
+class Point(Fields):
+    side: Annotated[Literal["upper", "lower", "both"], Word]
+    peeking: bool
+    n: SampleSize
+    delta: Annotated[OpenProbability, between(1e-100)]
+
+
+@dataclass(frozen=True)
+class Watching(Runnable):
+    watcher: Watcher
+    sampler: Sampler
+    path: Path
+
+    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
+        path, sums = (
+            self.path._replace(source=source(self.sampler, halt), scratch=aligned_rows(SCRATCH_ROWS)),
+            aligned_rows(3),
+        )
+        kernel(watch_paths, pack(self.watcher), path, first_group, replicates, sums, rule=type(self.watcher))
+        return Tally(replicates, {"sums": fold_lanes(sums)})
+
+    def summarise(self, tally: Tally) -> tuple[float, float]:
+        misses, widths, measured = tally.sums["sums"]
+        return misses / tally.replicates, widths / measured
+
+
+@dataclass(frozen=True, eq=False)
+class Cell(Simulation):
+    study: Study
+    interval: Choice
+    key: Key
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return self.key, self.interval.name, self.study.n, self.study.delta, self.study.side, self.study.peeking
+
+    @property
+    def nanoseconds(self) -> float:
+        return 2 + self.study.n * (
+            self.study.distribution.law.nanoseconds + (0.7 if self.interval.name == "betting" else 0.2)
+        )
+
+    @property
+    def obstacle(self) -> str:
+        """Why the interval cannot be formed, if it cannot."""
+        try:
+            self.interval(replace(self.study, peeking=False))
+        except NotApplicable as failure:
+            return str(failure)
+        return ""
+
+    def prepared(self) -> Watching:
+        study, law = self.study, self.study.distribution.law
+        sign = {"upper": 1.0, "lower": -1.0, "both": 0.0}[study.side]
+        path = Path(None, self.key, study.n, float(law.mean), sign, study.peeking, np.zeros(0))
+        return Watching(self.interval(study), law.sampler(), path)
+
+
+class CoverageExperiment(Experiment):
+    fields, catalogue, starter = CoverageScenario, INTERVALS, STARTER
+    subject, axes = ("distribution_label", "side", "peeking"), ("n", "delta")
+
+    def __init__(self, scenario: CoverageScenario) -> None:
+        self.replicates = scenario.replicates
+        with located("intervals"):
+            self.intervals = INTERVALS.choices(
+                [each.name for each in INTERVALS] if scenario.intervals is None else scenario.intervals
+            )
+        given = {field: getattr(scenario, field) for field in Point.model_fields}
+        pairs = independent_cells(scenario.distribution, Point, given)
+        limit_cells(len(pairs) * len(self.intervals))
+        if any(point.peeking and point.n > limits.PEEKS for _, point in pairs):
+            raise InputError(f"with peeking the limit is {limits.PEEKS:,}", "n")
+        # Every interval sees the same paths.
+        self.rows = [
+            Cell(
+                Study(law, at.n, float(at.delta), at.side, at.peeking),
+                each,
+                stream_key(scenario.seed, "coverage", law.identity),
+            )
+            for law, at in pairs
+            for each in self.intervals
+        ]
+        self.cells = self.comparisons = len(self.rows)
+        self.obstacles = np.array([cell.obstacle for cell in self.rows], dtype=object)
+        self.simulations = [cell for cell, obstacle in zip(self.rows, self.obstacles, strict=True) if not obstacle]
+        if not self.simulations:
+            raise InputError(f"none of them can be formed: {self.obstacles[0]}", "intervals")
+
+    def findings(self, summaries: Sequence[tuple[float, float]], guard_alpha: float) -> Findings:
+        miss, width = measured = np.full((2, self.cells), np.nan)
+        measured[:, self.obstacles == ""] = np.transpose(summaries)
+
+        def interval(alpha: float) -> Any:
+            return share_interval(self.replicates, miss, alpha)
+
+        findings = Findings.of(
+            [self._keys(cell) for cell in self.rows],
+            replicates=self.replicates,
+            is_guaranteed=[
+                not obstacle
+                and cell.interval.definition.facts["holds"] in ("always", "" if cell.study.peeking else "fixed")
+                for cell, obstacle in zip(self.rows, self.obstacles, strict=True)
+            ],
+            **with_interval("miss", miss, interval(ALPHA)),
+            width=width * [float(cell.study.distribution.scale) for cell in self.rows],
+        )
+        truth = truth_of(miss, interval, guard_alpha)
+        promised = log_of(np.where(self.obstacles == "", findings.estimates["delta"], math.nan))
+        for place, each in enumerate(self.intervals):
+            rows = np.arange(place, self.cells, len(self.intervals))
+            findings.judge(each, "miss", truth, rows, promised[rows], self.obstacles[rows])
+        return findings
+
+    def _keys(self, cell: Cell) -> dict[str, Any]:
+        fields = {field: getattr(cell.study, field) for field in Point.model_fields}
+        return {**cell.study.distribution.columns, "interval": cell.interval.name, **fields}

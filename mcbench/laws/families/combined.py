@@ -1,0 +1,216 @@
+"""Distributions made from others: weighted sums, and capped values."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from scipy import optimize
+
+from mcbench.core.catalogue import tables_of
+from mcbench.core.errors import InputError, NotApplicable, located
+from mcbench.core.fields import UNSWEPT, Fields, Real, check, show
+from mcbench.core.lanes import Lanes, fma, lanes, minimum
+from mcbench.core.memory import local_rows
+from mcbench.core.streams import Stream
+from mcbench.laws.density import Density
+from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, single
+from mcbench.laws.families.discrete import Atoms, from_masses
+from mcbench.laws.families.gaussian import Normal
+from mcbench.laws.law import LOWER, UPPER, End, Law, Sum
+from mcbench.laws.nodes import Nodes, Saddle
+from mcbench.laws.sampler import Sampler, fill_linked, link
+from mcbench.laws.special import log_sum
+
+_MOST_TERMS = 100
+_MOST_ATOM_PAIRS = 200_000
+
+
+class CombinedSampler(Sampler):
+    """A weighted sum of other samplers' draws, at most `cap`. `table` holds (weight, sampler) pairs until linked."""
+
+    cap: float
+    terms: float
+    table: Any
+
+    def linked(self) -> Sampler:
+        return replace(self, table=link(self.table))
+
+    def draw(self, stream: Stream) -> Lanes:
+        total, term, row = lanes(0.0), self.table, local_rows(2)
+        for _ in range(int(self.terms)):
+            weight, term = term[0], fill_linked(term, stream, row, 1)
+            total = fma(row[0], weight, total)
+        return minimum(total, self.cap)
+
+
+@dataclass(frozen=True)
+class WeightedSum(Law):
+    """Its tail is found by plain sampling."""
+
+    terms: tuple[tuple[Fraction, Law], ...]
+    can_tilt = False
+
+    def __post_init__(self) -> None:
+        terms = self.terms
+        self.__dict__.update(
+            mean=sum(weight * law.mean for weight, law in terms),
+            variance=sum(float(weight) ** 2 * law.variance for weight, law in terms),
+            low=sum(weight * law.limit(LOWER if weight > 0 else UPPER) for weight, law in terms),
+            high=sum(weight * law.limit(UPPER if weight > 0 else LOWER) for weight, law in terms),
+            is_lattice=all(law.is_lattice for _, law in terms),
+            nanoseconds=sum(law.nanoseconds + 0.3 for _, law in terms),
+        )
+
+    def _facing(self, sign: int) -> list[tuple[Fraction, Law, int]]:
+        return [(weight, law, sign if weight > 0 else -sign) for weight, law in self.terms]
+
+    def sampler(self) -> Sampler:
+        return CombinedSampler(
+            math.inf, len(self.terms), [(float(weight), law.sampler()) for weight, law in self.terms]
+        )
+
+    def end(self, sign: int) -> End:
+        return sum(weight * law.end(side) for weight, law, side in self._facing(sign))
+
+    def log_end_mass(self, sign: int) -> float:
+        return sum(law.log_end_mass(side) for _, law, side in self._facing(sign))
+
+    def has_mgf(self, sign: int) -> bool:
+        return all(law.has_mgf(side) for _, law, side in self._facing(sign))
+
+    def log_partial_moment(self, order: float, sign: int) -> float:
+        raise NotApplicable("the higher moments of this sum are not known")
+
+    def cgf(self, lam: float) -> float:
+        return sum(law.cgf(float(weight) * lam) for weight, law in self.terms)
+
+    def saddle(self, target: Fraction) -> Saddle:
+        deviation = float(target - self.mean)
+
+        def loss(lam: float) -> float:
+            return min(self.cgf(lam), 1e300) - lam * deviation
+
+        far = deviation / ((self.variance if math.isfinite(self.variance) else 1) + deviation**2)
+        while loss(far) > 0 and abs(far) > 1e-200:
+            far /= 2
+        while loss(2 * far) < loss(far):
+            far *= 2
+        best = optimize.minimize_scalar(lambda share: loss(share * far), bounds=(0, 2), options={"xatol": 1e-10})
+        lam, step = best.x * far, best.x * far * 1e-4
+        return Saddle(lam, -best.fun, (self.cgf(lam + step) + self.cgf(lam - step) - 2 * self.cgf(lam)) / step**2)
+
+    @property
+    def proxy(self) -> float:
+        """A Gaussian term adds its variance to the least proxy of the others."""
+        others = tuple(term for term in self.terms if not isinstance(term[1], Normal))
+        if len(others) == len(self.terms):
+            return super().proxy
+        return WeightedSum(others).proxy + sum(float(w) ** 2 for w, law in self.terms if isinstance(law, Normal))
+
+
+class _Term(Fields):
+    weight: Real
+
+
+@DISTRIBUTIONS.define("sum")
+def weighted_sum(*, terms: Annotated[Any, UNSWEPT]) -> Distribution:
+    """Independent `terms` added up. Each is a distribution with an optional `weight`, which may be negative."""
+    with located("terms"):
+        tables = tables_of(terms, "distribution")
+        weights = [check(_Term, {"weight": table.pop("weight", 1)}).weight for table in tables]
+        if len(tables) > _MOST_TERMS or not all(weights):
+            raise InputError(f"give at most {_MOST_TERMS} terms, and no weight of 0")
+        parts = tuple(zip(weights, map(single, tables), strict=True))
+    return replace(_sum_of_atoms(parts) or _general_sum(parts), parts=parts)
+
+
+def _masses(distribution: Distribution, law: Atoms) -> dict[Fraction, int]:
+    return {
+        distribution.shift + distribution.scale * v: weight for v, weight in zip(law.values, law.weights, strict=True)
+    }
+
+
+def _sum_of_atoms(parts: tuple[tuple[Fraction, Distribution], ...]) -> Distribution | None:
+    masses = {Fraction(0): 1}
+    for weight, part in parts:
+        if not isinstance(part.law, Atoms) or len(masses) * len(part.law.values) > _MOST_ATOM_PAIRS:
+            return None
+        earlier, masses = masses, Counter[Fraction]()
+        for value, mass in _masses(part, part.law).items():
+            masses.update({total + weight * value: ways * mass for total, ways in earlier.items()})
+    low, high = (sum(pick(weight * part.low, weight * part.high) for weight, part in parts) for pick in (min, max))
+    return from_masses(masses, low, high)
+
+
+def _general_sum(parts: tuple[tuple[Fraction, Distribution], ...]) -> Distribution:
+    shift, scales = Fraction(sum(w * part.shift for w, part in parts)), [w * part.scale for w, part in parts]
+    if all(isinstance(part.law, Normal) for _, part in parts):
+        return Distribution(Normal(), shift, Fraction(math.hypot(*scales)))
+    if len(parts) == 1 and scales[0] > 0:
+        return Distribution(parts[0][1].law, shift, scales[0])
+    unit = max(map(abs, scales))
+    if all(part.law.is_lattice for _, part in parts):
+        unit = Fraction(math.gcd(*(s.numerator for s in scales)), math.lcm(*(s.denominator for s in scales)))
+    terms = tuple((scale / unit, part.law) for scale, (_, part) in zip(scales, parts, strict=True))
+    return Distribution(WeightedSum(terms), shift, unit)
+
+
+@dataclass(frozen=True)
+class Capped(Law):
+    """min(X / cap, 1), so that a sum of capped draws is exact."""
+
+    inner: Density
+    cap: float
+    low, high = Fraction(0), Fraction(1)
+    nanoseconds = 1.0
+
+    @cached_property
+    def mean(self) -> Fraction:  # type: ignore[override]
+        return Fraction(float(np.sum(self.nodes(0.0).tilted(0.0) * self.nodes(0.0).points)))
+
+    @cached_property
+    def variance(self) -> float:  # type: ignore[override]
+        return float(np.sum(self.nodes(0.0).tilted(0.0) * (self.nodes(0.0).points - float(self.mean)) ** 2))
+
+    def sampler(self) -> Sampler:
+        return CombinedSampler(1.0, 1, [(1 / self.cap, self.inner.sampler())])
+
+    def log_end_mass(self, sign: int) -> float:
+        return self.inner.log_mass_above(self.cap) if sign == UPPER else -math.inf
+
+    def nodes(self, lam: float, *, fine: bool = False) -> Nodes:
+        below, origin = self.inner.nodes(lam / self.cap, self.cap, fine=fine), int(lam > 0)
+        atom = np.ones((1, below.points.shape[1]))
+        points = np.vstack([(below.points + (float(below.origin) - origin * self.cap)) / self.cap, atom - origin])
+        log_weights = np.vstack([below.log_weights, atom * (self.log_end_mass(UPPER) - log_sum(0 * atom))])
+        return Nodes(points, log_weights, Fraction(origin))
+
+    def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
+        nodes = self.nodes(lam, fine=True)
+        return Sum(nodes.sampler(lam), n, n * nodes.origin)
+
+    def log_partial_moment(self, order: float, sign: int) -> float:
+        return self.nodes(0.0, fine=True).log_partial_moment(self.mean, order, sign)
+
+
+@DISTRIBUTIONS.define("capped")
+def capped(*, of: Annotated[Any, UNSWEPT], at: Real) -> Distribution:
+    """The lesser of `at` and a draw from the distribution `of`."""
+    with located("of"):
+        inner = single(of)
+    if at <= inner.low:
+        raise InputError(f"must be above {show(inner.low)}, the least value of {inner.label}", "at")
+    if at >= inner.high:
+        return inner
+    if isinstance(inner.law, Atoms):
+        masses = Counter[Fraction]()
+        for value, mass in _masses(inner, inner.law).items():
+            masses[min(value, at)] += mass
+        return from_masses(masses, inner.low, at)
+    if not isinstance(inner.law, Density) or inner.law.low != 0:
+        raise InputError("can be exponential, gamma, beta, lomax, lognormal, or a law with finitely many values", "of")
+    return Distribution(Capped(inner.law, float(inner.standard(at))), inner.shift, at - inner.shift)
