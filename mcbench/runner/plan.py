@@ -55,8 +55,7 @@ class Plan:
         for point in combinations(self.kind.fields, {k: fields[k] for k in ("seed", "replicates") if k in fields}):
             scenario = check(self.kind.fields, fields | point)
             if quick:
-                fewer = min(scenario.replicates, max(scenario.replicates // _PRESENTATION = ("title", "description", "citation", "figures", "published")
-_QUICK_SHARE, _QUICK_LEAST))
+                fewer = min(scenario.replicates, max(scenario.replicates // _QUICK_SHARE, _QUICK_LEAST))
                 scenario = scenario.model_copy(update={"replicates": fewer})
             found[scenario.seed, scenario.replicates] = scenario
         return list(found.values())
