@@ -7,15 +7,41 @@ from mcbench.core.errors import InputError, RunError
 from mcbench.version import __version__
 
 if TYPE_CHECKING:
+    from mcbench.analysis.check import check
+    from mcbench.analysis.compare import compare
+    from mcbench.analysis.sizing import plan
     from mcbench.api import Result, bandit, load, run, tail
+    from mcbench.bounds.functions import bound
+    from mcbench.policies.own import index_policy
 
-__all__ = ["InputError", "Result", "RunError", "__version__", "bandit", "load", "run", "tail"]
+__all__ = [
+    "InputError",
+    "Result",
+    "RunError",
+    "__version__",
+    "bandit",
+    "bound",
+    "check",
+    "compare",
+    "index_policy",
+    "load",
+    "plan",
+    "run",
+    "tail",
+]
+_MODULES = {
+    "check": "analysis.check",
+    "compare": "analysis.compare",
+    "plan": "analysis.sizing",
+    "bound": "bounds.functions",
+    "index_policy": "policies.own",
+}
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `mcbench --help` need not load pandas.
     if name in __all__:
-        return getattr(import_module("mcbench.api"), name)
+        return getattr(import_module(f"mcbench.{_MODULES.get(name, 'api')}"), name)
     raise AttributeError(f"module 'mcbench' has no attribute {name!r}")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 
 from mcbench.core.errors import InputError
 from mcbench.report.summary import readable, summarise
+from mcbench.report.text import printable
 from mcbench.store.folder import Folder
 from mcbench.store.tables import Tables
 
@@ -52,7 +54,8 @@ class Result(Tables):
 
     def __repr__(self) -> str:
         table = readable(self.summary())
-        return f"{self.title}: {len(self.estimates):,} estimates\n{table.to_string(index=False) * bool(len(table))}"
+        opening = [f"{self.title}: {len(self.estimates):,} estimates", *self.metadata["notices"]]
+        return "\n".join(opening + [table.to_string(index=False)] * bool(len(table)))
 
     def _repr_html_(self) -> str:
         from mcbench.report.page import notebook_html
@@ -87,11 +90,11 @@ def run(
     with contextlib.closing(open_executor(workers, client)) as executor:
         shown = plan.wall_seconds(executor.workers) > 2 if progress is None else progress
         folder = None if out is None else Path(out).expanduser()
-        return Result(**vars(carry_out(plan, executor, folder, force=force, progress=shown, tell=_warn)))
+        return Result(**vars(carry_out(plan, executor, folder, force=force, progress=shown, tell=_tell)))
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=4)
+def _tell(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def _run_kind(kind: str, fields: dict[str, Any]) -> Result:

@@ -10,7 +10,6 @@ from mcbench.bounds.own import OwnBound
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import InputError, NotApplicable, require
 from mcbench.core.fields import show
-from mcbench.core.formula import Formula
 from mcbench.laws.distribution import Distribution
 
 _LACKS = {
@@ -22,7 +21,7 @@ _LACKS = {
 VARIABLES = ["mean", *_LACKS]
 
 
-def values_for(formula: Formula, distribution: Distribution) -> dict[str, Any]:
+def values_for(formula: Any, distribution: Distribution) -> dict[str, Any]:
     is_defined = distribution.law.is_independent or not formula.names & {"variance", "proxy"}
     require(is_defined, f"{distribution.name} has draws that depend on the past")
     values = {name: getattr(distribution, name) for name in VARIABLES if name in formula.names}

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from mcbench.bounds.functions import REGISTERED, FunctionFormula
 from mcbench.bounds.verdicts import Role
 from mcbench.core.catalogue import Catalogue, Choice, tables_of
 from mcbench.core.errors import InputError, located
@@ -22,7 +23,7 @@ class FormulaFields(Fields):
 @dataclass(frozen=True)
 class OwnBound:
     fields: Any
-    formula: Formula
+    formula: Formula | FunctionFormula
 
     @property
     def name(self) -> str:
@@ -36,11 +37,13 @@ def chosen_bounds(
 ) -> list[Choice | OwnBound]:
     """By default, and in place of the name `all`, every built-in bound."""
     found: dict[str, Choice | OwnBound] = {}
+    first_named: dict[str, Choice | OwnBound] = {}
     with located("bounds"):
         for table in [] if specification == [] else tables_of(specification or "all", "bound"):
             for bound in _bounds_in(table, catalogue, model, variables):
-                if bound.label in found and (isinstance(bound, OwnBound) or isinstance(found[bound.label], OwnBound)):
-                    raise InputError(f"two bounds are named {bound.label!r}; rename one")
+                namesake = first_named.setdefault(bound.name, bound)
+                if namesake is not bound and OwnBound in (type(bound), type(namesake)):
+                    raise InputError(f"two bounds are named {bound.name!r}; rename one")
                 found[bound.label] = bound
     return list(found.values())
 
@@ -50,6 +53,12 @@ def _bounds_in(table: dict[str, Any], catalogue: Catalogue, model: type[FormulaF
         with located(str(table["name"])):
             fields = check(model, table)
             return [OwnBound(fields, Formula(fields.formula, variables))]
+    if isinstance(table["name"], str) and table["name"] in REGISTERED:
+        function, given, is_log = REGISTERED[table["name"]]
+        with located(table["name"]):
+            return [
+                OwnBound(check(model, {**given, **table, "formula": ""}), FunctionFormula(function, variables, is_log))
+            ]
     if table == {"name": "all"}:
         return [Choice(definition, {}) for definition in catalogue]
     choices = catalogue.choices(table)

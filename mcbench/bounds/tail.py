@@ -17,8 +17,10 @@ from mcbench.laws.law import UPPER, Law, room_beyond
 from mcbench.laws.nodes import Saddle
 
 # Facts: `formula` (TeX), `needs`, `source`, and optionally `role` (upper unless given), `two_sided` (it bounds both
-# sides at once), `gaps` (why it returns NaN in some cells) and `martingale` (the draws need not be independent).
+# sides at once), `gaps` (why it returns NaN in some cells), `single_draw` (it is for n = 1)
+# and `martingale` (the draws need not be independent).
 TAIL_BOUNDS = Catalogue("bound", "mcbench.bounds.tails")
+_SINGLE_DRAW = "it is a bound on a single draw, n = 1"
 
 
 @lru_cache(maxsize=2**16)
@@ -103,9 +105,12 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
     logs, reasons = [], []
     for side in sides:
         try:
+            require(not facts.get("single_draw") or (side.n == 1).any(), _SINGLE_DRAW)
             side.require(side.law.is_independent or facts.get("martingale"), "has draws that depend on the past")
             with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-                logs.append(np.broadcast_to(bound(side), shape))
+                logs.append(
+                    np.broadcast_to(np.where((side.n > 1) & ("single_draw" in facts), np.nan, bound(side)), shape)
+                )
         except NotApplicable as failure:
             logs.append(np.full(shape, np.nan))
             reasons.append(str(failure))
@@ -117,6 +122,7 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
         ]
     with np.errstate(invalid="ignore"):
         total = np.where(is_silent, np.nan, np.minimum(np.logaddexp.reduce(logs, axis=0), 0.0))
+    reasons += [_SINGLE_DRAW] * ("single_draw" in facts)
     return total, reasons[0] if reasons else facts.get("gaps", f"{sides[0].distribution.name} is constant")
 
 

@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
-from mcbench.cli import init, listing, report, run
+from mcbench.cli import check, compare, init, listing, plan, report, run
 from mcbench.core.errors import InputError, RunError
 from mcbench.version import __version__
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for name, command in {"init": init.init, "list": listing.show_list, "run": run.run, "report": report.report}.items():
-    app.command(name)(command)
+app.command("list")(listing.show_list)
+for command in (init.init, run.run, report.report, check.check, plan.plan, compare.compare):
+    app.command()(command)
 
 
 def _print_version(is_asked: bool) -> None:

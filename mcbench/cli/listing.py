@@ -2,20 +2,23 @@ from typing import Annotated
 
 import typer
 
-from mcbench.cli.output import AsJson, print_json, print_table
+from mcbench.cli.output import AsJson, Plugins, load_plugins, print_json, print_table
 from mcbench.core.errors import InputError, suggest
 
 _TOPICS = ("scenarios", "distributions", "bounds", "policies")
 
 
 def show_list(
-    topic: Annotated[str, typer.Argument(help=f"One of: {', '.join(_TOPICS)}.")] = "scenarios", as_json: AsJson = False
+    topic: Annotated[str, typer.Argument(help=f"One of: {', '.join(_TOPICS)}.")] = "scenarios",
+    plugins: Plugins = None,
+    as_json: AsJson = False,
 ) -> None:
     """List what a scenario can name."""
     from mcbench.runner.listing import entries
 
     if topic.lower() not in _TOPICS:
         raise InputError(f"cannot list {topic!r}; {suggest(topic, _TOPICS)}")
+    load_plugins(plugins)
     rows = entries(topic.lower())
     if as_json:
         print_json(rows)

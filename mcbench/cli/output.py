@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,20 @@ import typer
 from mcbench.report.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+Plugins = Annotated[
+    list[Path] | None, typer.Option("--plugin", metavar="FILE.py", help="Load own policies and bounds from this file.")
+]
+
+
+def option(*names_and_help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names_and_help[:-1], help=names_and_help[-1], metavar=metavar)
+
+
+def load_plugins(paths: list[Path] | None) -> None:
+    for path in paths or []:
+        from mcbench.core.own_code import load_plugin
+
+        load_plugin(path)
 
 
 def tell(message: str) -> None:

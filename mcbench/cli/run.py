@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mcbench.cli.output import AsJson, print_json, print_table, tell
+from mcbench.cli.output import AsJson, Plugins, load_plugins, option, print_json, print_table, tell
 from mcbench.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,22 +14,19 @@ if TYPE_CHECKING:
     from mcbench.store.tables import Tables
 
 
-def _option(*names_and_help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names_and_help[:-1], help=names_and_help[-1], metavar=metavar)
-
-
 def run(
     scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO...", help="TOML files, names or suites.")],
-    out: Annotated[Path, _option("The folder for results.")] = Path("results"),
-    workers: Annotated[int | None, _option("Threads. By default, one for each CPU.", metavar="N")] = None,
-    replicates: Annotated[str | None, _option("Replaces the scenario's.", metavar="N")] = None,
-    seed: Annotated[str | None, _option("Replaces the scenario's.", metavar="S")] = None,
-    settings: Annotated[list[str] | None, _option("--set", "Replace any field.", metavar="KEY=VALUE")] = None,
-    quick: Annotated[bool, _option("--quick", "Use a twentieth of the replicates.")] = False,
-    dry_run: Annotated[bool, _option("--dry-run", "Print the cells, work and estimated time, and stop.")] = False,
-    force: Annotated[bool, _option("--force", "Reuse no saved work and keep no earlier results.")] = False,
-    scheduler: Annotated[str | None, _option("Run on this Dask scheduler.", metavar="ADDRESS")] = None,
-    quiet: Annotated[bool, _option("--quiet", "Print no verdict tables.")] = False,
+    out: Annotated[Path, option("The folder for results.")] = Path("results"),
+    workers: Annotated[int | None, option("Threads. By default, one for each CPU.", metavar="N")] = None,
+    replicates: Annotated[str | None, option("Replaces the scenario's.", metavar="N")] = None,
+    seed: Annotated[str | None, option("Replaces the scenario's.", metavar="S")] = None,
+    settings: Annotated[list[str] | None, option("--set", "Replace any field.", metavar="KEY=VALUE")] = None,
+    quick: Annotated[bool, option("--quick", "Use a twentieth of the replicates.")] = False,
+    dry_run: Annotated[bool, option("--dry-run", "Print the cells, work and estimated time, and stop.")] = False,
+    force: Annotated[bool, option("--force", "Reuse no saved work and keep no earlier results.")] = False,
+    plugins: Plugins = None,
+    scheduler: Annotated[str | None, option("Run on this Dask scheduler.", metavar="ADDRESS")] = None,
+    quiet: Annotated[bool, option("--quiet", "Print no verdict tables.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Simulate scenarios, store their results and print the verdicts."""
@@ -38,6 +35,7 @@ def run(
     from mcbench.runner.progress import duration
     from mcbench.runner.run import carry_out, open_executor
 
+    load_plugins(plugins)
     overrides = [f"{key}={value}" for key, value in (("replicates", replicates), ("seed", seed)) if value is not None]
     plans = _plans(scenarios, [*(settings or []), *overrides], quick)
     if dry_run:

@@ -1,5 +1,6 @@
 """The types of scenario fields, and their checking. Numbers are exact fractions until a kernel needs them."""
 
+import hashlib
 import math
 import numbers
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,7 @@ from mcbench.core.errors import InputError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_LONGEST_LIST_SHOWN = 12
 WHOLE = object()  # marks integer fields, whose ranges are rounded
 UNSWEPT = object()  # marks fields that are lists by nature
 
@@ -93,20 +95,25 @@ Reals = Annotated[list[Real], UNSWEPT]
 Word = BeforeValidator(spelled)
 
 
-_folder = ContextVar("folder", default=Path())
+_reading = ContextVar[tuple[Path, list[str]] | None]("reading", default=None)
 
 
 @contextmanager
-def relative_to(folder: Path) -> Iterator[None]:
-    """Inside, a `File` field is found from `folder`."""
-    token = _folder.set(folder)
+def reading(folder: Path = Path()) -> Iterator[list[str]]:
+    """Inside, a `File` field is found from `folder`, and each `notice` joins the list that is given."""
+    token = _reading.set((folder, notices := []))
     try:
-        yield
+        yield notices
     finally:
-        _folder.reset(token)
+        _reading.reset(token)
 
 
-File = Annotated[Path, AfterValidator(lambda path: _folder.get() / path.expanduser())]
+def notice(text: str) -> None:
+    if (current := _reading.get()) and text not in current[1]:
+        current[1].append(text)
+
+
+File = Annotated[Path, AfterValidator(lambda path: (_reading.get() or [Path()])[0] / path.expanduser())]
 
 
 def show(value: Any) -> str:
@@ -118,6 +125,10 @@ def show(value: Any) -> str:
     if isinstance(value, Mapping):
         fields = ", ".join(f"{name}={show(item)}" for name, item in value.items() if name != "name")
         return f"{value.get('name', '')}({fields})" if fields else str(value.get("name", "{}"))
+    if isinstance(value, list | tuple) and len(value) > _LONGEST_LIST_SHOWN:
+        return f"[{len(value):,} values, {hashlib.sha256(repr(value).encode()).hexdigest()[:8]}]"
+    if hasattr(value, "rvs"):
+        return value.name
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(show, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value)

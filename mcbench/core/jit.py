@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import pickle
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
+
+from mcbench.core.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,6 +41,32 @@ SOURCE_DIGEST = _source_digest()  # as imported
 def inline(function: Function) -> Function:
     """Let kernels call `function`; its body is compiled into theirs."""
     return cast(Function, register_jitable(**INLINE_OPTIONS)(function))
+
+
+def inline_own(function: Any) -> Any:
+    """As `inline`, for a user's function of floats and the plain functions that it calls. Its globals are read now."""
+    copy = _with_inlined_helpers(function, {})
+    try:
+        numba.njit(numba.float64(*[numba.float64] * function.__code__.co_argcount), **OPTIONS)(copy)
+    except (numba.NumbaError, numba.core.errors.UnsupportedBytecodeError, RuntimeError) as error:
+        lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
+        cause = " ".join([line for line in lines if line and not line.startswith("Failed in")][:2]).split('File "')[0]
+        found = re.search(r'File "(.*)", line (\d+)', str(error))
+        line = found[2] if found else function.__code__.co_firstlineno
+        problem = f"Numba cannot compile this ({cause.strip():.200}); use arithmetic, `math` and if-else on numbers"
+        raise InputError(problem, file=f"{function.__code__.co_filename}, line {line}") from None
+    return copy
+
+
+def _with_inlined_helpers(function: Any, copies: dict[Any, Any]) -> Any:
+    if function not in copies:
+        names = dict(function.__globals__)
+        copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, function.__closure__)
+        copies[function] = inline(copy)
+        for name in function.__code__.co_names:
+            if isinstance(helper := names.get(name), FunctionType) and helper.__module__ == function.__module__:
+                names[name] = _with_inlined_helpers(helper, copies)
+    return copies[function]
 
 
 def kernel(template: Callable[..., Any], *arguments: Any, rule: type | None = None) -> Any:

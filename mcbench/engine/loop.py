@@ -97,7 +97,8 @@ def _play(policy: Any, board: Board, feed: Feed, batch: int, start: int, stop: i
         arm, location = fetch(policy, board, chosen)
         reward = draw_rewards(feed, board.rows + REWARD_STREAM, done, chosen, location)
         reward = policy.observe(reward, policy_stream(board))
-        arm = Arm(arm.pulls + 1.0, arm.total + reward, fma(reward, reward, arm.squares))
+        squares = policy.remember(arm.squares, reward) if policy.NEEDS_VARIANCE else arm.squares
+        arm = Arm(arm.pulls + 1.0, arm.total + reward, squares)
         store(policy, board, chosen, arm, lanes(clocks[done & (WIDTH - 1)]))
     held[0] = chosen
 

@@ -18,6 +18,7 @@ class Policy(Rule):
     """
 
     TRIES_EACH_ARM: ClassVar[bool] = True  # in order, before `choose` is asked
+    DEFINED_AT: ClassVar[str] = ""  # for a user's policy
     NEEDS_VARIANCE: ClassVar[bool] = False
     SHARES_TERMS: ClassVar[bool] = False  # for terms that depend on the clock, so that alike arms still tie
 
@@ -36,6 +37,10 @@ class Policy(Rule):
 
     def observe(self, reward: Lanes, stream: Stream) -> Lanes:
         return reward
+
+    def remember(self, squares: Lanes, reward: Lanes) -> Lanes:
+        """An arm's next `squares`, which is kept only with NEEDS_VARIANCE."""
+        return fma(reward, reward, squares)
 
     def index(self, arm: Arm, clock: Lanes) -> Lanes:
         rows, terms = local_rows(ARM_ROWS), self.terms(arm, clock)

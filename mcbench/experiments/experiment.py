@@ -82,7 +82,7 @@ class Experiment:
     simulations: Sequence[Simulation]
     cells: int
     comparisons: int  # how many estimated quantities may be set against a bound
-    identity = ""  # whatever changes the tables and is neither in the scenario's text nor in a simulation
+    bounds: Sequence[Any] = ()  # those that the scenario chose
 
     def __init__(self, scenario: Any) -> None:
         raise NotImplementedError

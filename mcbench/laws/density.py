@@ -17,6 +17,7 @@ _PLACES = np.concatenate([[0.0], (_ROOTS + 1) / 2, [1.0]])  # the edges only hel
 _LOG_WEIGHTS = np.log(_WEIGHTS / 2)
 _NEGLIGIBLE = 45.0
 _CELL_ERROR = 1e-6
+_LOG_LEAST_DRAWN = -28.0
 
 
 class Density(Law):
@@ -81,6 +82,7 @@ class Density(Law):
             rough = matters & (variation > 2) & (log_shares > -_NEGLIGIBLE - 700)
             if fine:
                 rough |= np.exp(log_shares) * np.minimum(variation, 2) > _CELL_ERROR
+                rough |= (log_shares > _LOG_LEAST_DRAWN) & (variation > 0.1)
             rough &= widths > 1e-13 * np.maximum(np.abs(edges[1:]), 1e-3)
             if not rough.any() or len(edges) > 100_000:
                 return z[:, 1:-1], log_density[:, 1:-1] + np.log(widths)[:, None] + _LOG_WEIGHTS

@@ -76,6 +76,15 @@ def build(choice: Choice) -> Distribution:
         return replace(choice(), choice=choice)
 
 
+def with_samples_named(specification: Any) -> Any:
+    """A bare list of numbers is a sample to resample."""
+    if not isinstance(specification, list):
+        return specification
+    if specification and all(type(item) in (int, float, bool) for item in specification):
+        return {"name": "empirical", "values": list(map(float, specification))}
+    return [with_samples_named(item) for item in specification]
+
+
 def single(specification: Any) -> Distribution:
     """A distribution inside another."""
     found, *others = distributions(specification)
@@ -91,4 +100,4 @@ def require_independent(distribution: Distribution) -> None:
 
 
 def distributions(specification: Any) -> list[Distribution]:
-    return [build(choice) for choice in DISTRIBUTIONS.choices(specification)]
+    return [build(choice) for choice in DISTRIBUTIONS.choices(with_samples_named(specification))]

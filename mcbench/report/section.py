@@ -1,7 +1,6 @@
 """One scenario's part of the report. Its files go in the scenario's own folder."""
 
 import io
-import json
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ from mcbench.report.export import export
 from mcbench.report.figures import FORMATS, drawings, save
 from mcbench.report.published import comparison
 from mcbench.report.summary import Answer, answers, readable, summarise
-from mcbench.report.text import number
+from mcbench.report.text import number, toml_text
 from mcbench.store.folder import Folder, writing_to
 from mcbench.store.tables import Tables
 
@@ -41,19 +40,7 @@ class Section:
 
     @property
     def scenario_text(self) -> str:
-        return "".join(
-            f"{_key(key)} = {_toml(value)}\n" for key, value in self.metadata["scenario"].items() if value != ""
-        )
-
-
-def _key(key: str) -> str:
-    return key if key.isascii() and key.isidentifier() else _toml(key)
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{_key(key)} = {_toml(item)}' for key, item in value.items())} }}"
-    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value, ensure_ascii=False)
+        return toml_text(self.metadata["scenario"])
 
 
 def build_section(folder: Folder) -> Section:

@@ -1,5 +1,6 @@
 """Numbers and users' text, as they are shown."""
 
+import json
 import math
 from typing import Any
 
@@ -42,3 +43,17 @@ def number(value: Any, digits: int = 4) -> str:
         short = from_log10(math.log10(abs(value)), 3) if abs(value) >= 1e6 else ""
         return "-" * int(value < 0) + short if short and float(short) == abs(value) else f"{int(value):,}"
     return "-" * int(value < 0) + from_log10(math.log10(abs(value)), digits)
+
+
+def toml_text(fields: dict[str, Any]) -> str:
+    return "".join(f"{_key(key)} = {_toml(value)}\n" for key, value in fields.items() if value != "")
+
+
+def _key(key: str) -> str:
+    return key if key.isascii() and key.isidentifier() else _toml(key)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_key(key)} = {_toml(item)}' for key, item in value.items())} }}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value, ensure_ascii=False)

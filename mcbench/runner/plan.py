@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from fractions import Fraction
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -14,9 +15,10 @@ from typing import Any
 import pandas as pd
 from llvmlite import binding
 
+from mcbench.bounds.own import OwnBound
 from mcbench.bounds.verdicts import FALSE_ALARM_RATE
 from mcbench.core.errors import InputError, located
-from mcbench.core.fields import Fields, check, relative_to
+from mcbench.core.fields import Fields, check, reading, show
 from mcbench.core.jit import SOURCE_DIGEST
 from mcbench.core.lanes import WIDTH
 from mcbench.core.streams import STREAM_VERSION
@@ -38,7 +40,7 @@ class Plan:
 
     def __init__(self, source: Source, *, quick: bool = False) -> None:
         self.source = source
-        with located(file=source.origin), relative_to(Path(source.origin).parent):
+        with located(file=source.origin), reading(Path(source.origin).parent) as self.notices:
             if "kind" not in source.fields:
                 raise InputError(f'is required; add kind = "..." with one of {", ".join(KINDS)}', "kind")
             self.kind = experiment_of(source.fields["kind"])
@@ -79,13 +81,15 @@ class Plan:
         for name in ("seed", "replicates"):
             values = list(dict.fromkeys(getattr(scenario, name) for scenario in self.scenarios))
             fields[name] = values if len(values) > 1 else values[0]
-        return json.loads(json.dumps(fields, default=str))
+        return json.loads(
+            json.dumps(fields, default=lambda value: str(value) if isinstance(value, Fraction) else show(value))
+        )
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for runs that give the same tables."""
         fields = {name: value for name, value in self.resolved.items() if name not in _PRESENTATION}
-        extras = [experiment.identity for experiment in self.experiments]
+        extras = [bound.formula.text for bound in self.experiments[0].bounds if isinstance(bound, OwnBound)]
         text = json.dumps([CODE_VERSION, fields, extras, [job.key for job in self.jobs]], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
@@ -106,6 +110,7 @@ class Plan:
             "stream_version": STREAM_VERSION,
             "keys": parts[0].keys,
             "subject": list(self.kind.subject),
+            "notices": self.notices,
             "axes": list(self.kind.axes),
             "bounds": parts[0].descriptions,
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),

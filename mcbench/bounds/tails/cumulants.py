@@ -36,16 +36,15 @@ def chernoff(tail: Tail) -> Floats:
     formula=r"e^{-\lambda x}\,\mathrm{E}e^{\lambda X}",
     needs="n = 1, and a moment generating function at λ",
     source=f"{BLM}, chapter 2",
-    gaps="it is a bound on a single draw, n = 1",
+    single_draw=True,
 )
 def markov_exp(tail: Tail, *, lam: Positive = Fraction(1)) -> Floats:
     """Chernoff's bound before λ is chosen, at the threshold x."""
-    require((tail.n == 1).any(), "it is a bound on a single draw, n = 1")
     tail.require_mgf()
     standard = float(min(lam * tail.distribution.scale, Fraction(10**100)))
     cumulant = tail.law.cgf(tail.sign * standard)
     tail.require(math.isfinite(cumulant), f"has no moment generating function at lam = {show(lam)}")
-    return np.where(tail.n == 1, cumulant - standard * tail.eps, np.nan)
+    return cumulant - standard * tail.eps
 
 
 @TAIL_BOUNDS.define(

@@ -27,19 +27,15 @@ def markov(tail: Tail) -> Floats:
     return -np.log1p(tail.eps / tail.reach(-1))
 
 
-_SINGLE = "it is a bound on a single draw, n = 1"
-
-
 @TAIL_BOUNDS.define(
     "markov-raw",
     formula=r"\mathrm{E}X^k/x^k",
     needs="n = 1, X ≥ 0, upper side",
     source=f"{BLM}, chapter 2",
-    gaps=_SINGLE,
+    single_draw=True,
 )
 def markov_raw(tail: Tail, *, k: Annotated[Whole, between(1, limits.MOMENT_ORDER)] = 2) -> Floats:
     """Markov's inequality for a power of the variable itself, at the threshold x."""
-    require((tail.n == 1).any(), _SINGLE)
     require(tail.sign == UPPER, "it bounds the upper side only")
     tail.require(tail.distribution.low >= 0 and tail.distribution.mean > 0, "is not a positive variable")
     tail.require(k == 1 or log_absolute_moment(tail.law, float(k)) < math.inf, f"has no finite moment of order {k}")
@@ -47,7 +43,7 @@ def markov_raw(tail: Tail, *, k: Annotated[Whole, between(1, limits.MOMENT_ORDER
     relative = 1 + sum(
         math.comb(k, power) * _central_moment(tail.law, power) / mean**power for power in range(2, k + 1)
     )
-    return np.where(tail.n == 1, float(mpmath.log(relative)) - k * np.log1p(tail.eps / float(mean)), np.nan)
+    return float(mpmath.log(relative)) - k * np.log1p(tail.eps / float(mean))
 
 
 @TAIL_BOUNDS.define(

@@ -19,7 +19,7 @@ from mcbench.policies.setup import Setup
 FORMULA_VARIABLES = ["T", "horizon", "K", "sigma", "gap", "gaps"]
 
 
-def formula_values(formula: Formula, arms: Arms, rounds: int) -> dict[str, Any]:
+def formula_values(formula: Any, arms: Arms, rounds: int) -> dict[str, Any]:
     require(not (arms.prior and formula.names & {"gap", "gaps"}), "the means are redrawn for each run")
     require(arms.sigma or "sigma" not in formula.names, "the rewards are not sub-Gaussian")
     gaps = list(filter(None, arms.gaps)) if "gaps" in formula.names else []

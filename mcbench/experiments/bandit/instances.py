@@ -7,11 +7,19 @@ from typing import Annotated, Any
 
 from mcbench.core import limits
 from mcbench.core.catalogue import Choice, Definition, tables_of
+from mcbench.core.datafile import read_column
 from mcbench.core.errors import InputError, located, suggest
 from mcbench.core.fields import Fields, Real, Reals, Whole, between, show
 from mcbench.core.sweep import limit_cells, sweep
 from mcbench.engine.arms import Arms
-from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, build, distributions, require_independent
+from mcbench.laws.distribution import (
+    DISTRIBUTIONS,
+    Distribution,
+    build,
+    distributions,
+    require_independent,
+    with_samples_named,
+)
 
 _SHAPES = ("means", "gap", "prior")
 
@@ -36,10 +44,12 @@ class Layout(Fields):
 def instances(specification: Any) -> list[Arms]:
     """A table describes all the arms. A list holds one distribution for each arm, or several such tables."""
     with located("arms"):
-        tables = tables_of(specification, "distribution")
-        if all(any(shape in table for shape in _SHAPES) for table in tables):
+        tables = tables_of(with_samples_named(specification), "distribution")
+        if len(tables) == 1 and "by" in tables[0] and "group" not in tables[0]:
+            found = _grouped_instances(tables[0])
+        elif all(any(shape in table for shape in _SHAPES) for table in tables):
             found = [arms for table in tables for arms in _family_instances(table)]
-        elif isinstance(specification, list):
+        elif len(tables) > 1 or isinstance(with_samples_named(specification), list):
             found = _listed_instances(tables)
         else:
             _check_fields(DISTRIBUTIONS[tables[0]["name"]], tables[0])
@@ -78,6 +88,20 @@ def _listed_instances(tables: list[dict[str, Any]]) -> list[Arms]:
             if any(other.numbers.get(name) != value for other in choices[arm])
         }
         found.append(_arms(list(laws), ", ".join(law.label for law in laws), **swept))
+    return found
+
+
+def _grouped_instances(table: dict[str, Any]) -> list[Arms]:
+    """One arm for each group of a file's rows, in the order of their names."""
+    found = []
+    for choice in DISTRIBUTIONS.choices(table):
+        options = choice.options
+        if not (options["file"] and options["column"]):
+            raise InputError("`by` needs a `file` and a `column`", "by")
+        groups = sorted(read_column(*(options[name] for name in ("file", "column", "by", "decimal"))).groups)
+        _check_count(len(groups), "by")
+        laws = [build(Choice(choice.definition, {**choice.given, "group": group})) for group in groups]
+        found.append(_arms(laws, f"{choice.label}: {', '.join(groups)}"))
     return found
 
 

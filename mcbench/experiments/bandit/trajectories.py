@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcbench.core.arrays import Floats, Integers
+from mcbench.core.errors import InputError
 from mcbench.core.jit import kernel
 from mcbench.core.memory import aligned_rows
 from mcbench.core.rule import pack
@@ -139,6 +140,9 @@ class Playing(Runnable):
         book, board = ledger.open_ledger(len(self.checkpoints), arms, self.bins), aligned_rows(board_rows(arms))
         setting = instance, feed, leaps, book, self.checkpoints, self.batch, self.keys
         kernel(play_groups, pack(self.rule), board, *setting, first_group, replicates, halt, rule=type(self.rule))
+        if np.isnan(book.sums).any():
+            problem = "the index is NaN for some arm; look for 0/0, or a root or logarithm of a negative number"
+            raise InputError(problem, file=self.rule.DEFINED_AT)
         return Tally(replicates, {"sums": book.sums, "histogram": book.histogram}, {"extremes": book.extremes})
 
     def summarise(self, tally: Tally) -> Summary:

@@ -64,11 +64,11 @@ class Event(Fields):
         eps = level if self.threshold is None else SIGNS[self.side][0] * (level - distribution.mean)
         cell = Cell(distribution, self.n, eps, self.side)
         with located("eps" if self.threshold is None else "threshold"):
-            _check_reach(cell, level)
+            check_reach(cell, level)
         return cell
 
 
-def _check_reach(cell: Cell, level: Fraction) -> None:
+def check_reach(cell: Cell, level: Fraction) -> None:
     law, size = cell.distribution.law, abs(cell.deviation)
     for sign, total in cell.totals():
         # A light tail's logarithm, and a count, must keep their units digit in float64.

@@ -15,7 +15,6 @@ from mcbench.experiments.findings import Findings
 from mcbench.experiments.tail.cell import SIGNS, Cell
 
 FORMULA_VARIABLES = ["n", "eps", *law_formula.VARIABLES]
-_SINGLE_DRAW = ("markov-raw", "markov-exp")
 _SHORT_OF_THE_MEAN = "the threshold is not beyond the mean"
 
 
@@ -44,8 +43,8 @@ def judge_bounds(
             logs, reason = (values[rows] for values in formulas[bound.name])
         else:
             logs, reason = evaluate(bound, sides)
-            is_comparable = ~np.isnan(logs) & np.isfinite(log_truth) & (bound.name not in _SINGLE_DRAW)
-            if "role" not in bound.definition.facts and is_comparable.any():
+            is_comparable = ~np.isnan(logs) & np.isfinite(log_truth)
+            if not bound.definition.facts.keys() & {"role", "single_draw"} and is_comparable.any():
                 samples = np.where(is_comparable, sample_ratio(bound, sides, log_truth), np.nan)
         readings = {"exponent_ratio": exponent_ratio(logs, log_truth), "sample_ratio": samples}
         findings.judge(bound, "tail", truth, rows, logs, reason, **readings)

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import typer
+
+from mcbench.cli.output import AsJson, print_json, print_table, tell
+
+_MOST_SHOWN = 30
+
+
+def compare(results_a: Path, results_b: Path, as_json: AsJson = False) -> None:
+    """Say whether two stored runs agree within their sampling error. Exits 1 if they do not."""
+    from mcbench.analysis.compare import FALSE_ALARM_RATE
+    from mcbench.analysis.compare import compare as compare_runs
+    from mcbench.report.text import number
+
+    found = compare_runs(results_a, results_b)
+    for line in found.unmatched:
+        tell(line)
+    differing, count = found.disagreements, len(found.rows)
+    if as_json:
+        summary = {"agrees": found.agrees, "compared": count, "limit": found.limit, "unmatched": found.unmatched}
+        print_json({**summary, "disagreements": differing})
+    else:
+        if not found.agrees:
+            print_table(differing.columns, differing[:_MOST_SHOWN].map(number).to_numpy())
+        verdict = "The runs agree: none" if found.agrees else f"The runs differ: {len(differing):,}"
+        rate = f"a false-alarm rate of {FALSE_ALARM_RATE:g} in all"
+        print(f"{verdict} of {count:,} estimates are over {found.limit:.1f} standard errors apart ({rate}).")
+    raise typer.Exit(int(not found.agrees))

@@ -1,0 +1,134 @@
+"""Users' index functions, compiled into the same loop as the built-in policies."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import astuple
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from mcbench.core.errors import InputError
+from mcbench.core.fields import Real, Scale, exact, spelled
+from mcbench.core.jit import inline, inline_own
+from mcbench.core.lanes import WIDTH, Lanes, count, lane_max, lanes
+from mcbench.core.memory import Rows, as_pointer, local_rows
+from mcbench.core.own_code import digest_of, place_of, split_parameters
+from mcbench.core.variates import normal, uniform
+from mcbench.engine.arms import Arms
+from mcbench.engine.board import GAP, PULLS, SQUARES, TERMS, Arm, Board, arm_rows, mean_of, policy_stream, variance_of
+from mcbench.engine.choosers import scan
+from mcbench.engine.policy import Policy
+from mcbench.policies.setup import POLICIES, Setup, noise_scale
+
+SUPPLIED = ["mean", "variance", "pulls", "state", "normal", "uniform", "t", "horizon", "arms", "sigma"]
+_MEAN, _VARIANCE, _SCORE = range(3)  # an arm's terms
+_rules: dict[str, type] = {}
+
+
+def _arguments(function: Callable[..., Any]) -> Any:
+    """A compiled function from the supplied values and the options to the user's tuple of arguments."""
+    options = list(split_parameters(function, SUPPLIED)[1])
+    gather = inline(lambda supplied, table: ())
+    for name in inspect.signature(function).parameters:
+        gather = _extended(gather, name in SUPPLIED, SUPPLIED.index(name) if name in SUPPLIED else options.index(name))
+    return gather
+
+
+def _extended(earlier: Any, is_supplied: bool, place: int) -> Any:
+    if is_supplied:
+        return inline(lambda supplied, table: earlier(supplied, table) + (supplied[place],))  # noqa: RUF005
+    return inline(lambda supplied, table: earlier(supplied, table) + (table[place],))  # noqa: RUF005
+
+
+def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None) -> type:
+    """One class, and so one kernel, for each version of the user's code. It is never cached on disk."""
+    if (digest := digest_of(function, update)) in _rules:
+        return _rules[digest]
+    used = split_parameters(function, SUPPLIED)[0]
+    index, arguments = inline_own(function), _arguments(function)
+    updated = inline_own(update) if update else inline(lambda state, reward: state + reward * reward)
+    draws_normal, draws_uniform = "normal" in used, "uniform" in used
+
+    class OwnPolicy(Policy):
+        horizon: float
+        sigma: float
+        table: tuple[float, ...]
+        NEEDS_VARIANCE: ClassVar[bool] = "variance" in used or "state" in used
+        DEFINED_AT: ClassVar[str] = place_of(function)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _rule, (function, update, *astuple(self))
+
+        def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
+            return mean_of(arm), variance_of(arm) if self.NEEDS_VARIANCE else lanes(0.0)
+
+        def score(self, terms: Rows, level: Any) -> Lanes:
+            return terms[_SCORE]
+
+        def remember(self, squares: Lanes, reward: Lanes) -> Lanes:
+            rows = local_rows(2)
+            rows[0], rows[1] = squares, reward
+            for lane in range(WIDTH):
+                as_pointer(rows)[lane] = updated(as_pointer(rows)[lane], as_pointer(rows + 1)[lane])
+            return rows[0]
+
+        def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+            shared, noise = (lane_max(done), self.horizon, float(board.arms), self.sigma), local_rows(2)
+            for arm in range(board.arms):
+                rows = arm_rows(board, arm)
+                noise[0] = normal(policy_stream(board)) if draws_normal else done
+                noise[1] = uniform(policy_stream(board)) if draws_uniform else done
+                own, drawn = as_pointer(rows), as_pointer(noise)
+                # A plain loop, which LLVM vectorises, so that the user's function may branch.
+                for lane in range(WIDTH):
+                    stats = own[(TERMS + _MEAN) * WIDTH + lane], own[(TERMS + _VARIANCE) * WIDTH + lane]
+                    history = own[PULLS * WIDTH + lane], own[SQUARES * WIDTH + lane], drawn[lane], drawn[WIDTH + lane]
+                    own[(TERMS + _SCORE) * WIDTH + lane] = index(*arguments(stats + history + shared, self.table))
+                if count(~(rows[TERMS + _SCORE] <= math.inf)):
+                    rows[GAP] = lanes(math.nan)  # reaches the tally, where it is reported
+            return scan(self, board, clock, done)
+
+    OwnPolicy.__qualname__, OwnPolicy.__module__ = f"OwnPolicy_{digest}", "own"
+    return _rules.setdefault(digest, OwnPolicy)
+
+
+def _rule(function: Callable[..., Any], update: Callable[..., Any] | None, *fields: Any) -> Policy:
+    return _rule_class(function, update)(*fields)
+
+
+def index_policy(name: str, *, update: Callable[[float, float], float] | None = None) -> Any:
+    """Register a function as a policy that plays each arm once and then the arm with the largest value.
+
+    The function takes, by name, any of `mean`, `variance`, `pulls`, `t` (the rounds completed), `horizon`, `arms`,
+    `sigma`, the fresh random draws `normal` and `uniform`, and `state`. Other parameters need a number as default and
+    can be swept. `update(state, reward)` gives an arm's next `state`, which starts at 0.
+    """
+    if not isinstance(name, str):
+        raise InputError('name the policy, as in @mcbench.index_policy("my-ucb")')
+    taken = POLICIES.definitions.get(spelled(name))
+    if taken and taken.function.__module__ != __name__:
+        raise InputError(f"{name!r} is a built-in policy; choose another name")
+
+    def register(function: Any) -> Any:
+        plain = getattr(function, "py_func", function)
+        used, defaults = split_parameters(plain, SUPPLIED)
+        if ("state" in used) != bool(update) or (update and "variance" in used):
+            raise InputError("`state` and update= go together, and take the place of `variance`", file=place_of(plain))
+
+        def setup(arms: Arms, horizon: int, *, sigma: Fraction | None = None, **options: Fraction) -> Setup:
+            scale = float(noise_scale(arms, sigma)) if "sigma" in used else 0.0
+            rule = _rule(plain, update, horizon * ("horizon" in used), scale, tuple(map(float, options.values())))
+            return Setup(rule, derived={"sigma": scale} if "sigma" in used else {}, nanoseconds_per_arm=0.5)
+
+        given = {option: (exact(value), Real) for option, value in defaults.items()}
+        given |= {"sigma": (None, Scale | None)} if "sigma" in used else {}  # type: ignore[dict-item]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        signature = [
+            inspect.Parameter(n, keyword, default=value, annotation=kind) for n, (value, kind) in given.items()
+        ]
+        setup.__signature__, setup.__doc__ = inspect.Signature(signature), plain.__doc__  # type: ignore[attr-defined]
+        POLICIES.define(spelled(name), source=place_of(plain))(setup)
+        function.mcbench_name = spelled(name)
+        return function
+
+    return register
