@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: bench figures test perf setup
+.PHONY: bench figures test perf perf-check setup
 
 bench: setup
 	$(BIN)/mcbench run core --out results --quiet
@@ -18,7 +18,11 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 perf: .venv/installed-dev .venv/installed-perf
-	$(BIN)/pytest benchmarks --benchmark-quiet
+	$(BIN)/pytest benchmarks --quiet --benchmark-quiet --benchmark-autosave -W default
+	$(BIN)/python -m benchmarks.whole_runs
+
+perf-check: setup
+	$(BIN)/python -m benchmarks.gate "$(BASE)" $(ONLY)
 
 setup: .venv/installed
 

@@ -102,3 +102,30 @@ def with_jax(policy, means, is_gaussian, horizon, runs):
     """In float32, its default and its fastest. It plays whole blocks of ten rounds, so up to nine too few."""
     play, key = _jax_program(policy, tuple(means), is_gaussian, horizon, runs)
     return float(play(key))
+
+
+@cache
+def _vmapped_program(policy, means, is_gaussian, horizon, runs):
+    import jax
+    import jax.numpy as jnp
+
+    arms, means = len(means), jnp.array(means)
+    rule, draw = rule_for(policy, arms, horizon), jax.random.normal if is_gaussian else jax.random.uniform
+
+    def one_round(state, inputs):
+        (pulls, total, squares), (t, noise) = state, inputs
+        is_chosen = jnp.arange(arms) == rule.score(jnp, rule.terms(jnp, *state), t, None, None).argmax()
+        reward = is_chosen * (means + noise if is_gaussian else noise < means)
+        return (pulls + is_chosen, total + reward, squares + reward * reward if rule.needs_squares else squares), None
+
+    def one_run(key):
+        inputs = jnp.arange(arms, horizon, 1.0), draw(key, (horizon - arms,))
+        return (means.max() - means) @ jax.lax.scan(one_round, (jnp.ones(arms), means, means), inputs)[0][0]
+
+    return jax.jit(lambda key: jax.vmap(one_run)(jax.random.split(key, runs)).mean()), jax.random.key(0)
+
+
+def with_jax_vmap(policy, means, is_gaussian, horizon, runs):
+    """One run, scanned and then mapped. With many arms this layout is the faster. It starts from the true means."""
+    play, key = _vmapped_program(policy, tuple(means), is_gaussian, horizon, runs)
+    return float(play(key))

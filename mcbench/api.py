@@ -88,7 +88,7 @@ def run(
         raise InputError(f"holds several scenarios; run one at a time: {names}", file=str(scenario))
     plan = Plan(source, quick=quick)
     with contextlib.closing(open_executor(workers, client)) as executor:
-        shown = plan.wall_seconds(executor.workers) > 2 if progress is None else progress
+        shown = bool(plan.wall_seconds(executor.workers) > 2) if progress is None else progress
         folder = None if out is None else Path(out).expanduser()
         return Result(**vars(carry_out(plan, executor, folder, force=force, progress=shown, tell=_tell)))
 

@@ -59,7 +59,7 @@ def assert_follows(values, twin):
 
 
 def test_every_distribution_has_a_twin():
-    tested_elsewhere = {"empirical", "sum", "capped", "martingale"}
+    tested_elsewhere = {"empirical", "sum", "capped", "martingale", "scipy"}
     assert {text.split("(")[0] for text in TWINS} == {each.name for each in DISTRIBUTIONS} - tested_elsewhere
 
 
@@ -76,7 +76,7 @@ def test_moments_and_range(text):
     assert (law.low, law.high) == twin.support()
     assert math.exp(log_absolute_moment(law.law, 2.0)) == pytest.approx(law.law.variance, rel=1e-10)
     third = sum(sign * math.exp(law.law.log_partial_moment(3.0, sign)) for sign in (UPPER, LOWER))
-    assert third / law.law.variance**1.5 == pytest.approx(twin.stats("s"), abs=1e-8)
+    assert third / law.law.variance**1.5 == pytest.approx(twin.stats(moments="s"), abs=1e-8)
 
 
 @each_law

@@ -135,7 +135,7 @@ class Formula:
             raise InputError(f"{self.text!r:.200} gives a list; wrap it in sum(...), min(...) or max(...)")
         if _mp.isnan(value):
             raise InputError(f"{self.text!r:.200} has no value: it is not a number")
-        return _mp.mpf(value)
+        return _mp.mpf(value.item() if isinstance(value, np.generic) else value)
 
     def _literal(self, node: ast.Constant) -> Any:
         if isinstance(node.value, int):

@@ -42,6 +42,7 @@ class FigureFields(Fields):
     by: str | None = None
     where: dict[str, Any] = Field(default_factory=dict)
     bounds: list[str] | None = None
+    x_label: str | None = None
     log_x: bool | None = None
     caption: str = ""
 

@@ -13,7 +13,8 @@ from matplotlib.patches import Patch
 
 from mcbench.report import style
 from mcbench.report.layout import add_legend, grid, label_outer, legend_entries, set_titles
-from mcbench.report.selection import distinguishing, readable_bounds, setting, split, spread
+from mcbench.report.selection import distinguishing, readable_bounds, setting, split, spread, thinned
+from mcbench.report.text import number
 from mcbench.store.tables import Tables
 
 _MOST_CURVES, _MOST_MARKERS = 18, 30
@@ -67,28 +68,30 @@ class Chart:
         self.panel_columns = distinguishing(self.rows, self.keys, [self.x, *self.by])
         self._curves = spread([name for name, _ in split(self.rows, self.by)], _MOST_CURVES)
         self.titled_by = list(dict.fromkeys([*self.titled_by, *self.panel_columns]))
-        self._panels = split(self.rows, self.titled_by)
+        self._panels = thinned(self.rows, self.titled_by, self.most_panels)
 
     @property
     def omissions(self) -> str:
-        shown = {
-            "panels": (self.most_panels, len(self._panels)),
-            "curves": (_MOST_CURVES, len(split(self.rows, self.by))),
+        counts = {"panels": (len(self._panels), self.titled_by), "curves": (len(self._curves), self.by)}
+        totals = {
+            noun: (shown, self.rows.groupby(list(by), dropna=False).ngroups)
+            for noun, (shown, by) in counts.items()
+            if by
         }
         return "".join(
-            f" {most} of {count:,} {noun} are shown." for noun, (most, count) in shown.items() if count > most
+            f" {shown} of {total:,} {noun} are shown." for noun, (shown, total) in totals.items() if shown < total
         )
 
     def drawing(self, slug: str, caption: str) -> Drawing:
         return Drawing(slug, caption + self.omissions, self.figure)
 
     def figure(self) -> Figure:
-        panels = spread(self._panels, self.most_panels)
+        panels = self._panels
         figure, axes = grid(len(panels))
-        self._choose_bounds(pd.concat([rows for _, rows in panels]))
-        for ax, (_, rows) in zip(axes, panels, strict=True):
+        self._choose_bounds(pd.concat(panels))
+        for ax, rows in zip(axes, panels, strict=True):
             self._draw_panel(ax, rows)
-        titles = [[setting(column, rows[column].iloc[0]) for column in self.titled_by] for _, rows in panels]
+        titles = [[setting(column, rows[column].iloc[0]) for column in self.titled_by] for rows in panels]
         set_titles(figure, axes, [list(filter(None, title)) for title in titles])
         label_outer(axes, self.x_label, self.measure.label)
         add_legend(figure, self.legend | self._extra_legend)
@@ -132,6 +135,8 @@ class Chart:
             self._extra_legend[name] = ax.plot(guide[self.x], tops[-1], color="black", linestyle="--", linewidth=1)[0]
         self._fit_vertically(ax, rows, tops)
         self._shade_infinite(ax, rows)
+        if rows[self.x].nunique() == 1:
+            ax.set_xticks(rows[self.x][:1], [number(rows[self.x].iloc[0])])
         ax.grid(color="0.92", linewidth=0.6)
         ax.set_axisbelow(True)
 
@@ -158,7 +163,7 @@ class Chart:
             ring = {"marker": "o", "markersize": 8, "markerfacecolor": "none", "linestyle": "none"}
             ax.plot(x, printed, color=colour, zorder=4, **ring)
             self._extra_legend["published"] = Line2D([], [], color="black", **ring)
-        if measure.band and len(self._curves) == 1:
+        if measure.band and len(self._curves) == 1 and self.x == "t":
             ax.fill_between(x, *(curve[end] for end in measure.band), color=style.SKY, alpha=0.25, linewidth=0)
             self.legend.setdefault("90% of runs", Patch(color=style.SKY, alpha=0.25, linewidth=0))
         if measure.interval:
@@ -168,6 +173,8 @@ class Chart:
         low, high = np.where(np.isnan(y), np.nan, np.maximum(ends[0], y - 1e9)), ends[1]
         if is_dense:
             ax.fill_between(x, low, _finite(high), color=colour, alpha=0.2, linewidth=0)
+            if len(self._curves) > 1:
+                self._extra_legend["95% interval"] = Patch(color="black", alpha=0.2, linewidth=0)
         else:
             ax.vlines(x, low, _finite(high), color=colour, linewidth=0.9, zorder=3)
         if (unseen := np.isnan(y) & np.isfinite(high)).any():
@@ -184,7 +191,8 @@ class Chart:
                 look: dict[str, Any] = {"color": colour, "linestyle": dashes, "zorder": 2}
                 if np.isfinite(y).sum() == 1:
                     look |= {"marker": "_", "markersize": 16, "markeredgewidth": 2, "linestyle": "none"}
-                self.legend.setdefault(self._labels[label], ax.plot(lines[label][self.x], y, **look)[0])
+                name = self._labels[label] + " bound" * (label in self._curves)
+                self.legend.setdefault(name, ax.plot(lines[label][self.x], y, **look)[0])
                 drawn.append(y)
         return drawn
 
@@ -204,6 +212,7 @@ class Chart:
             limits = _finite(rows[measure.interval[1]]) if measure.interval else []
             known = np.concatenate([seen, limits])
             bottom = np.nanmin(known if np.isfinite(known).any() else lines, initial=-1.0)
+            bottom = np.nanmin(lines[lines > bottom - 1], initial=bottom)
             top = np.nanmax(np.concatenate([lines, limits]), initial=bottom + 1)
             margin = 0.04 * (top - bottom)
             ax.set_ylim(bottom - 2 * margin, top + margin)

@@ -48,6 +48,7 @@ def chart_of(
     where: Mapping[str, Any] | None = None,
     bounds: Sequence[str] | None = None,
     log_x: bool | None = None,
+    x_label: str | None = None,
 ) -> Chart:
     kind, rows = kind_of(tables), matching(with_published(tables), where or {})
     if y is not None and y not in kind.MEASURES:
@@ -68,7 +69,9 @@ def chart_of(
     if (rows := rows.dropna(subset=x)).empty:
         raise InputError(f"none of the chosen rows has a value of {x}", "x")
     titled_by = [c for c in ("arms", "distribution_label") if c in rows and c not in curves and rows[c].nunique() == 1]
-    return Chart(tables, measure, x, label, rows, tables.bounds, curves, bounds, titled_by, log_x, most_panels=12)
+    return Chart(
+        tables, measure, x, x_label or label, rows, tables.bounds, curves, bounds, titled_by, log_x, most_panels=12
+    )
 
 
 def plot(tables: Tables, *, ax: Axes | None, **choices: Any) -> Axes:

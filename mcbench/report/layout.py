@@ -25,7 +25,10 @@ def grid(
 def label_outer(axes: list[Axes], x_label: str, y_label: str) -> None:
     columns = axes[0].get_gridspec().ncols  # type: ignore[union-attr]
     for place, ax in enumerate(axes):
-        ax.set(xlabel=x_label if place + columns >= len(axes) else "", ylabel="" if place % columns else y_label)
+        ax.set(
+            xlabel=style.plain(x_label) if place + columns >= len(axes) else "",
+            ylabel="" if place % columns else style.plain(y_label, 60 if len(axes) == 1 else 32),
+        )
 
 
 def legend_entries(entries: dict[str, Any]) -> tuple[list[Any], list[str]]:

@@ -1,5 +1,6 @@
 """Choosing what a figure shows: its rows, panels, curves and bounds."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -47,10 +48,38 @@ def distinguishing(frame: pd.DataFrame, keys: Sequence[str], given: Sequence[str
     restates = {key: distinct(key, given[0]) == distinct(key) and distinct(given[0]) > 1 for key in varying}
     chosen: list[str] = []
     reached = distinct(*given)
-    for key in sorted(varying, key=lambda key: (restates[key], not key.endswith("_label"))):
+
+    def preference(key: str) -> tuple[Any, ...]:
+        return (
+            restates[key],
+            not key.endswith("_label"),
+            key.startswith("policy_") and key != "policy_label",
+            key != "arms",
+            distinct(key),
+        )
+
+    for key in sorted(varying, key=preference):
         if reached < len(frame) and (count := distinct(*given, *chosen, key)) > reached:
             chosen, reached = [*chosen, key], count
+    for key in chosen[::-1]:
+        if distinct(*given, *(other for other in chosen if other != key)) == reached:
+            chosen.remove(key)
     return chosen
+
+
+def thinned(frame: pd.DataFrame, columns: Sequence[str], most: int) -> list[pd.DataFrame]:
+    """At most `most` groups of rows, as a regular grid: the column with the most values loses some first."""
+    codes = {column: pd.factorize(frame[column], use_na_sentinel=False)[0] for column in columns}
+    kept = {column: int(code.max()) + 1 for column, code in codes.items()}
+    while True:
+        is_kept = np.ones(len(frame), dtype=bool)
+        for column, code in codes.items():
+            is_kept &= np.isin(code, spread(range(code.max() + 1), kept[column]))
+        groups = frame[is_kept].groupby([code[is_kept] for code in codes.values()] or np.zeros(len(frame)))
+        if groups.ngroups <= most:
+            return [rows for _, rows in groups] or [rows for _, rows in spread(split(frame, columns), most)]
+        widest = max(kept, key=kept.__getitem__)
+        kept[widest] = min(kept[widest] - 1, most)
 
 
 def split(frame: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
@@ -68,6 +97,8 @@ def setting(column: str, value: Any) -> str:
         return "peeking" if value else "fixed n"
     if column == "arm":
         return f"arm {value}"
+    if column in ("arms", "distribution_label", "policy_label"):
+        return re.sub(r"(?<![\w.])\d+\.\d{9,}(?![\w.])", lambda long: number(float(long[0])), value)
     if isinstance(value, str) or pd.isna(value):
         return number(value)
     return f"{SYMBOLS.get(column, column.removeprefix('policy_'))} = {number(value)}"

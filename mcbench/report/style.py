@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-import zlib
 from typing import Any
 
 import numpy as np
@@ -67,7 +66,7 @@ BOUND_STYLES: dict[str, tuple[str, Any]] = {
     "union": (WINE, _DASH_DOTTED),
     "hoeffding-martingale": (RED, _DASH_DOTTED),
     "hoeffding-lemma": (RED, "-"),
-    "erm-finite": (RED, "-"),
+    "erm-finite": (WINE, _LONG),
     "variance-rule": (BLUE, _DOTTED),
     "ucb1": (RED, _LONG),
     "etc": (BLUE, _LONG),
@@ -86,19 +85,22 @@ BOUND_STYLES: dict[str, tuple[str, Any]] = {
     "lai-robbins": (GREY, _DASH_DOTTED),
     "minimax": (OLIVE, _SPARSE),
 }
-_SPARE = [(colour, dashes) for dashes in (_LONG, _DASH_DOTTED, _DASHED) for colour in COLOURS[:-1]]
+_SPARE = [
+    (colour, dashes)
+    for dashes in (_LONG, _DASH_DOTTED, _DASHED)
+    for colour in (WINE, ORANGE, PINK, GREEN, OLIVE, INDIGO, RED, SKY)
+]
 
 
 def bound_styles(roles: dict[str, str]) -> dict[str, tuple[str, Any]]:
-    """For labels and their roles. One that is not listed takes a style from its name, or the next that is free."""
+    """For labels and their roles. One that is not listed takes the next style that is free."""
     styles = {label: BOUND_STYLES[label] for label in roles if label in BOUND_STYLES}
     for label in roles:
         if (own := BOUND_STYLES.get(label.partition("(")[0])) and own not in styles.values():
             styles[label] = own
     for label in sorted(roles.keys() - styles.keys()):
-        first = zlib.crc32(label.encode()) % len(COLOURS[:-1])
         colours_in_use = {colour for colour, _ in styles.values()}
-        spare = [(c, _DOTTED if roles[label] == "approximation" else d) for c, d in _SPARE[first:] + _SPARE[:first]]
+        spare = [(c, _DOTTED if roles[label] == "approximation" else d) for c, d in _SPARE]
         spare.sort(key=lambda style: style[0] in colours_in_use)
         styles[label] = next((style for style in spare if style not in styles.values()), spare[0])
     return styles
@@ -143,7 +145,7 @@ class _DecadeLocator(LogLocator):
 
 def show_as_powers(axis: Axis) -> None:
     """For an axis that carries base-10 logarithms, and so has no lower limit."""
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 10], integer=True, min_n_ticks=2))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 10], integer=True, min_n_ticks=1))
     axis.set_major_formatter(
         FuncFormatter(lambda log, _: power_of_ten(log) if abs(log - round(log)) < 1e-9 else from_log10(log))
     )

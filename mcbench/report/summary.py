@@ -11,13 +11,17 @@ from mcbench.store.tables import Tables
 # A bound that is violated anywhere is violated. Otherwise its commonest verdict stands, ties going to the first here.
 VERDICTS = ("violated", "tight", "rate-tight", "underestimates", "loose", "vacuous", "unresolved", "reference")
 NOT_APPLICABLE = "not-applicable"
+_MOST_LABELS = 5  # a longer sweep of a distribution or policy is summarised as one
 _UNMEASURED = ("vacuous", "unresolved")
 _READINGS = ("log10_slack", "exponent_ratio", "sample_ratio")
 
 
 def summarise(tables: Tables) -> pd.DataFrame:
     """A bandit's bounds are summarised at the horizon, and wherever they are violated."""
-    bounds, subject = tables.bounds, tables.metadata["subject"]
+    bounds, subject, axes = tables.bounds, list(tables.metadata["subject"]), list(tables.metadata["axes"])
+    if (name := subject[0].removesuffix("_label")) != subject[0] and _labels_per_name(tables, name) > _MOST_LABELS:
+        subject[0] = name
+        axes += [key for key in tables.metadata["keys"] if bounds[key].dtype == float and key not in axes]
     if "horizon" in bounds:
         bounds = bounds[(bounds["t"] == bounds["horizon"]) | (bounds["verdict"] == "violated")]
     keys, readings = [*subject, "bound_label", "quantity", "role"], [name for name in _READINGS if name in bounds]
@@ -33,14 +37,17 @@ def summarise(tables: Tables) -> pd.DataFrame:
     table["log10_slack"] = table["log10_slack"].where(table["verdict"] != "violated", worst)
     table["log10_slack_min"], table["log10_slack_max"] = groups["log10_slack"].min(), groups["log10_slack"].max()
     table["cells"] = sum(counts.values())
-    axes = [axis for axis in tables.metadata["axes"] if axis in bounds and bounds[axis].nunique() > 1]
+    axes = [axis for axis in axes if axis in bounds and bounds[axis].nunique() > 1]
     for verdict in ("tight", "violated"):
         table[f"{verdict}_cells"] = counts[verdict]
         chosen = (bounds["verdict"] == verdict).to_numpy()
         table[f"{verdict}_where"] = _spans(bounds.loc[chosen, axes], group[chosen], len(table))
     table["reason"] = groups["reason"].first().where(table["cells"] == 0)
-    table = table.reset_index().rename(columns=lambda name: name.removesuffix("_label"))
-    return table.sort_values([name.removesuffix("_label") for name in subject], kind="stable", ignore_index=True)
+    return table.reset_index().rename(columns=lambda name: name.removesuffix("_label"))
+
+
+def _labels_per_name(tables: Tables, name: str) -> int:
+    return tables.estimates.groupby(name)[f"{name}_label"].nunique().max()
 
 
 def _spans(cells: pd.DataFrame, group: Any, groups: int) -> list[str]:

@@ -21,7 +21,7 @@ def from_log10(log10: float, digits: int = 2) -> str:
     if not math.isfinite(log10):
         return "" if math.isnan(log10) else "∞" if log10 > 0 else "0"
     if -3 <= log10 < 5:
-        return f"{float(f'{10**log10:.{digits}g}'):g}"
+        return f"{float(f'{10**log10:.{digits}g}'):.15g}"
     if abs(log10) >= 1e4:
         return f"1e{log10:.0f}"
     mantissa, carry = f"{10 ** (log10 % 1):.{digits - 1}e}".split("e")

@@ -21,7 +21,7 @@ def carry_out(
 ) -> Tables:
     """`tell` gets what a user must know even with no progress shown. `force` reuses and keeps nothing."""
     name, expected = plan.source.name, plan.wall_seconds(executor.workers)
-    for notice in plan.notices * progress:
+    for notice in plan.notices if progress else ():
         tell(f"{name}: {notice}")
     if expected > _LONG_SECONDS:
         tell(f"{name}: this run is long, an estimated {duration(expected)} on {executor.workers} workers")

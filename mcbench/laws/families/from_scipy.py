@@ -47,10 +47,10 @@ class Tabulated(Density):
 
     mean: Fraction
     variance: float
-    low: End
-    high: End
-    quantiles: tuple[float, ...]  # with the above, these tell one law from another
+    quantiles: tuple[float, ...]  # with the other numbers, these tell one law from another
     frozen: Any = field(repr=False, compare=False)
+    low: End = -math.inf
+    high: End = math.inf
     nanoseconds = 1.5
     z_range = (-300.0, 300.0)
 
@@ -176,7 +176,7 @@ def _tabulated(frozen: Any) -> Distribution:
     if hasattr(frozen.dist, "pmf"):
         return _counts(frozen, snapped(exact(mean)), low, high)
     quantiles = tuple(_quietly(frozen.ppf, [0.001, 0.25, 0.5, 0.75, 0.999]).tolist())
-    law = Tabulated(exact(mean), variance if variance >= 0 else math.inf, low, high, quantiles, frozen)
+    law = Tabulated(exact(mean), variance if variance >= 0 else math.inf, quantiles, frozen, low, high)
     nodes = law.nodes(0.0)
     if not abs(np.sum(nodes.tilted(0.0) * nodes.points) - mean) < 1e-6 * (quantiles[-2] - quantiles[1]):
         raise InputError("its density is too rough or too heavy-tailed to tabulate; pass a sample of it instead")

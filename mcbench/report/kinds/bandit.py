@@ -95,7 +95,7 @@ def _regret_figures(tables: Tables, x: str) -> Iterator[Drawing]:
             rows,
             tables.bounds,
             titled_by=[*policy, *instance],
-            most_panels=12 if x == "t" else 9,
+            most_panels=12 if x == "t" else 6,
         )
         yield chart.drawing(f"regret-by-{x}", f"Each policy and its bounds against {label}.")
 

@@ -17,7 +17,7 @@ def figures(tables: Tables) -> Iterator[Drawing]:
 
     def chart(y: str, x: str, chosen: pd.DataFrame, *titled_by: str) -> Chart:
         titles = ["distribution_label", *titled_by, *{*AXES} - {x}]
-        return Chart(tables, MEASURES[y], x, AXES[x], chosen, tables.bounds, ["interval"], titled_by=titles)
+        return Chart(tables, MEASURES[y], x, AXES[x], chosen, tables.bounds, ["interval"], titled_by=titles, log_x=True)
 
     for x in [x for x in AXES if rows[x].nunique() > 1] or ["delta"]:
         caption = "How often each interval misses the mean. Above the dashed line it breaks its promise."

@@ -6,13 +6,13 @@ from mcbench.store.tables import Tables
 
 def _quantile(name: str, label: str) -> Measure:
     column = f"{name}_quantile"
-    return Measure(f"1 − δ quantile of {label}", column, (f"{column}_low", f"{column}_high"), quantity=name)
+    return Measure(f"{label}, 1 − δ quantile", column, (f"{column}_low", f"{column}_high"), quantity=name)
 
 
 MEASURES = {
-    "gap": _quantile("gap", "the largest gap"),
-    "excess": _quantile("excess", "the excess risk"),
-    "miss": Measure("chance that a gap reaches r", "miss", ("miss_low", "miss_high"), quantity="miss", log_axis=True),
+    "gap": _quantile("gap", "largest gap"),
+    "excess": _quantile("excess", "excess risk"),
+    "miss": Measure("P(some gap ≥ r)", "miss", ("miss_low", "miss_high"), quantity="miss", log_axis=True),
 }
 AXES = {"size": "class size m", "n": "sample size n", "delta": "δ"}
 _CAPTIONS = {

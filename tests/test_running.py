@@ -1,0 +1,263 @@
+"""Workers, saved work, stored results and the cache of kernels."""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import mcbench
+from mcbench.runner import executors
+from mcbench.store import folder, tables
+from tests.support import command
+
+SCENARIOS = {
+    "tail": {
+        "distribution": ["beta(a=2, b=5)", "lomax(alpha=2)", "bernoulli(p=0.1)"],
+        "n": 200,
+        "eps": 0.1,
+        "replicates": 200_000,
+    },
+    "bandit": {
+        "arms": {"name": "gaussian", "gap": [0.3, 1]},
+        "policies": ["ucb1", "kl-ucb", "thompson"],
+        "horizon": 300_000,
+        "replicates": 70,
+    },
+    "coverage": {
+        "distribution": "uniform",
+        "n": 300,
+        "peeking": True,
+        "intervals": ["clt", "betting"],
+        "replicates": 150_000,
+    },
+}
+LONG = """kind = "bandit"
+arms = { name = "gaussian", gap = { start = 0.1, stop = 1, num = 4 } }
+policies = ["ucb1"]
+horizon = 20_000
+replicates = 60_000
+"""
+SMALL = {"name": "small", "kind": "tail", "distribution": "gaussian", "n": 1000, "eps": 0.05, "method": "direct"}
+
+
+def assert_same(first, second):
+    pd.testing.assert_frame_equal(first.estimates, second.estimates, check_exact=True)
+    pd.testing.assert_frame_equal(first.bounds, second.bounds, check_exact=True)
+
+
+@pytest.fixture
+def chunks(monkeypatch):
+    """The sizes of the chunks that are really simulated."""
+    sizes, simulate = [], executors.simulate
+    monkeypatch.setattr(
+        executors, "simulate", lambda work, halt: sizes.extend(c.replicates for c in work) or simulate(work, halt)
+    )
+    return sizes
+
+
+@pytest.mark.parametrize("kind", SCENARIOS)
+def test_any_number_of_workers_and_a_round_trip_give_the_same_tables(kind, tmp_path):
+    one, *others = (mcbench.run({"kind": kind, **SCENARIOS[kind]}, tmp_path / str(n), workers=n) for n in (1, 2, 3))
+    for other in [*others, mcbench.load(tmp_path / "1" / kind)]:
+        assert_same(one, other)
+    metadata = json.loads(pq.read_schema(tmp_path / "1" / kind / "bounds.parquet").metadata[b"mcbench"])
+    assert {"format_version", "scenario", "seed", "stream_version", "versions", "machine"} <= metadata.keys()
+
+
+def test_nothing_is_written_without_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mcbench.run(SMALL | {"replicates": 10})
+    assert not list(tmp_path.iterdir())
+
+
+def test_running_again_does_only_what_is_missing(tmp_path, chunks):
+    first = mcbench.run(SMALL | {"replicates": 100_000}, tmp_path)
+    whole = max(chunks)
+    chunks.clear()
+    assert_same(first, mcbench.run(SMALL | {"replicates": 100_000, "title": "New"}, tmp_path))
+    assert (chunks, (tmp_path / "small" / "earlier").exists()) == ([], False)
+    more = mcbench.run(SMALL | {"replicates": 150_000, "distribution": ["gaussian", "uniform"]}, tmp_path)
+    assert sum(chunks) == 300_000 - 100_000 // whole * whole
+    assert_same(more, mcbench.run(SMALL | {"replicates": 150_000, "distribution": ["gaussian", "uniform"]}))
+
+
+def test_a_changed_scenario_keeps_the_earlier_results_unless_forced(tmp_path, capsys):
+    first = mcbench.run(SMALL | {"replicates": 100}, tmp_path)
+    mcbench.run(SMALL | {"replicates": 100, "seed": 1}, tmp_path)
+    mcbench.run(SMALL | {"replicates": 100, "seed": 2}, tmp_path, force=True)
+    (kept,) = (tmp_path / "small" / "earlier").iterdir()
+    assert_same(mcbench.load(kept), first)
+    assert str(kept) in capsys.readouterr().err
+
+
+def started(*arguments, cwd):
+    line = [sys.executable, "-m", "mcbench", "run", *arguments]
+    return subprocess.Popen(line, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def wait_until(condition):
+    while not condition():
+        time.sleep(0.02)
+
+
+def saved_replicates(path):
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database,
+    ):
+        return database.execute("SELECT sum(replicates) FROM tallies").fetchone()[0]
+
+
+def test_killed_and_interrupted_runs_resume_to_the_same_tables(tmp_path):
+    (tmp_path / "long.toml").write_text(LONG)
+    unbroken, results, moments = mcbench.run(tmp_path / "long.toml"), tmp_path / "results" / "long", random.Random(0)
+    with started("long.toml", "--workers", "1", cwd=tmp_path) as running:
+        wait_until(lambda: saved_replicates(results / ".work.sqlite"))
+        with pytest.raises(mcbench.RunError, match="another run is writing"):
+            mcbench.run(tmp_path / "long.toml", tmp_path / "results")
+        running.send_signal(signal.SIGINT)
+        assert "run the same command to resume" in running.stderr.read()
+    assert running.returncode == 130
+    with pytest.raises(mcbench.InputError, match="has not finished"):
+        mcbench.load(results)
+    assert "long: incomplete" in command("report", cwd=tmp_path).stderr
+    for _ in range(2):
+        with started("long.toml", "--workers", "1", cwd=tmp_path) as running:
+            time.sleep(moments.uniform(1, 4))
+            running.kill()
+    resumed = mcbench.run(tmp_path / "long.toml", tmp_path / "results")
+    assert_same(resumed, unbroken)
+    assert resumed.metadata["reused_share"] > 0
+
+
+def test_ctrl_c_stops_a_chunk_that_would_take_days(tmp_path):
+    (tmp_path / "days.toml").write_text(LONG.replace("20_000", '1e13\nmethod = "direct"'))
+    with started("days.toml", cwd=tmp_path) as running:
+        assert "this run is long, an estimated" in running.stderr.readline()
+        wait_until((tmp_path / "results" / "days" / ".work.sqlite").exists)
+        time.sleep(1)
+        running.send_signal(signal.SIGINT)
+        running.communicate()
+    assert running.returncode == 130
+
+
+def test_a_full_disk_leaves_earlier_results_whole(tmp_path, monkeypatch):
+    first = mcbench.run(SMALL | {"replicates": 100}, tmp_path)
+
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(mcbench.RunError, match="No space left on device"):
+        mcbench.run(SMALL | {"replicates": 200}, tmp_path)
+    with pytest.warns(UserWarning, match="earlier results"):
+        assert_same(mcbench.load(tmp_path / "small"), first)
+
+
+def test_a_folder_that_cannot_be_made_gets_a_message(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(mcbench.RunError, match="cannot write to"):
+        mcbench.run(SMALL, tmp_path / "file")
+
+
+@pytest.mark.parametrize("name", [*tables.FILES, ".work.sqlite"])
+def test_a_truncated_file_is_named_and_rebuilt(tmp_path, name):
+    first, path = mcbench.run(SMALL | {"replicates": 100}, tmp_path), tmp_path / "small" / name
+    path.write_bytes(path.read_bytes()[:700])
+    if name in tables.FILES:
+        with pytest.raises(mcbench.InputError, match=f"{name}: cannot be read"):
+            mcbench.load(path.parent)
+    mcbench.run(SMALL | {"replicates": 100}, tmp_path)
+    assert_same(mcbench.load(path.parent), first)
+
+
+def test_a_newer_format_is_neither_read_nor_replaced(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "FORMAT_VERSION", 99)
+        mcbench.run(SMALL | {"replicates": 100}, tmp_path)
+    for action in (lambda: mcbench.load(tmp_path / "small"), lambda: mcbench.run(SMALL, tmp_path)):
+        with pytest.raises(mcbench.InputError, match="format version 99"):
+            action()
+    assert not folder.Folder(tmp_path / "small").is_unfinished
+
+
+@pytest.mark.parametrize("stored", sorted((Path(__file__).parent / "stored").glob("*/*")), ids=lambda path: path.name)
+def test_stored_results_of_every_format_open_and_their_seeds_give_the_same_numbers(stored):
+    old = mcbench.load(stored)
+    new = mcbench.run(old.metadata["scenario"])
+    pd.testing.assert_frame_equal(old.estimates, new.estimates[old.estimates.columns], rtol=1e-12)
+    assert set(old.summary().bound) <= set(new.summary().bound)
+
+
+def test_compare_tells_another_seed_from_another_program(tmp_path):
+    scenario = {
+        "kind": "tail",
+        "distribution": "uniform",
+        "n": [5, 50],
+        "eps": [0.1, 0.2, 0.4, 0.6],
+        "replicates": 100_000,
+    }
+    first, second = (
+        mcbench.run(scenario, tmp_path / "a"),
+        mcbench.run(scenario | {"seed": 1, "method": "direct"}, tmp_path / "b"),
+    )
+    assert command("compare", tmp_path / "a", tmp_path / "b").returncode == 0
+    second.estimates.loc[0, ["log10_p", "log10_low", "log10_high"]] += 0.03
+    assert mcbench.compare(first, second).disagreements.cell.tolist() == ["n=5, eps=0.1"]
+    folder.Folder(tmp_path / "b" / "tail").save(second, keep_earlier=False)
+    assert command("compare", tmp_path / "a", tmp_path / "b").returncode == 1
+    with pytest.raises(mcbench.InputError, match="no cell in common"):
+        mcbench.compare(first, mcbench.run(scenario | {"n": 7}))
+
+
+def test_a_cached_kernel_is_never_stale(tmp_path):
+    shutil.copytree(Path(mcbench.__file__).parent, tmp_path / "mcbench", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def tail(law):
+        code = f"import mcbench; print(mcbench.tail(distribution={law!r}, n=1, threshold=0.9, method='direct').estimates.probability[0])"
+        return float(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
+
+    def cached():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
+
+    assert [tail("uniform"), tail("exponential")] == pytest.approx([0.1, 0.4066], abs=0.003)
+    before = cached()
+    assert (tail("uniform"), cached()) == (pytest.approx(0.1, abs=0.003), before)
+    assert len(before) == 3
+    helper = tmp_path / "mcbench" / "core" / "variates.py"
+    helper.write_text(helper.read_text().replace("- (1 - 2.0**-53)", "- 0.5"))
+    assert tail("uniform") == pytest.approx(0.6, abs=0.003)
+    for path in cached():
+        path.write_bytes(b"")
+    assert tail("uniform") == pytest.approx(0.6, abs=0.003)
+
+
+def test_the_command_line_overrides_fields_and_prints_json(tmp_path):
+    arguments = (
+        "run",
+        "fair-coin",
+        "--set",
+        "n=100",
+        "--set",
+        "eps=0.1",
+        "--set",
+        "distribution.p=0.3",
+        "--replicates",
+        "1e3",
+    )
+    (cost,) = json.loads(command(*arguments, "--dry-run", "--json", cwd=tmp_path).stdout)
+    assert (cost["cells"], cost["replicates"], list(tmp_path.iterdir())) == (1, 1000, [])
+    verdicts = json.loads(command(*arguments, "--json", cwd=tmp_path).stdout)
+    assert {row["distribution"] for row in verdicts} == {"bernoulli(p=0.3)"}
+    assert "ucb1(c=2" in command("list", "policies").stdout
