@@ -62,7 +62,8 @@ def pytest_terminal_summary(terminalreporter):
     for row in rows:
         line = f"{row['case']:32}{row['ns']:10.3g}"
         if row["ratio"]:
-            line += f"{row['peer']:>8}{row['peer_ns']:10.3g}{row['ratio']:8.1f}{row['target']:8g}{'  MISSED' * (row['ratio'] < row['target'])}"
+            line += f"{row['peer']:>8}{row['peer_ns']:10.3g}{row['ratio']:8.1f}{row['target']:8g}"
+            line += "  MISSED" * (row["ratio"] < row["target"])
         write(line)
     OUT.mkdir(parents=True, exist_ok=True)
     (OUT / "ratios.json").write_text(json.dumps({"ratios": rows, "nanoseconds": nanoseconds}, indent=1))

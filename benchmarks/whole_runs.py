@@ -1,4 +1,4 @@
-"""Whole commands on all cores: start-up, scaling, memory and the longest jobs. Run as `python -m benchmarks.whole_runs`."""
+"""Whole commands on all cores: start-up, scaling, memory and the longest jobs."""
 
 import json
 import os

@@ -1,6 +1,7 @@
 """The Python interface."""
 
 import contextlib
+import inspect
 import os
 import sys
 import warnings
@@ -98,7 +99,7 @@ def _tell(message: str) -> None:
 
 
 def _run_kind(kind: str, fields: dict[str, Any]) -> Result:
-    settings = {name: fields.pop(name) for name in ("out", "workers", *run.__kwdefaults__) if name in fields}
+    settings = {name: fields.pop(name) for name in list(inspect.signature(run).parameters)[1:] if name in fields}
     return run({**fields, "kind": kind}, **settings)
 
 

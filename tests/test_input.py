@@ -109,7 +109,9 @@ def test_ranges_are_exact_decimals_and_whole_where_they_must_be():
 
 def test_letter_case_and_a_byte_order_mark_change_nothing(tmp_path):
     (tmp_path / "a.toml").write_bytes(
-        b'\xef\xbb\xbfKind = "Tail"\r\nDistribution = { Name = "Student_T", DF = 3 }\r\nN = 1e1\r\neps = 0.1\r\nside = "Lower"\r\nreplicates = 100'
+        b'\xef\xbb\xbfKind = "Tail"\r\n'
+        b'Distribution = { Name = "Student_T", DF = 3 }\r\n'
+        b'N = 1e1\r\neps = 0.1\r\nside = "Lower"\r\nreplicates = 100'
     )
     assert mcbench.run(tmp_path / "a.toml").estimates.equals(
         mcbench.run(TAIL | {"distribution": "student-t(df=3)", "side": "lower"}).estimates

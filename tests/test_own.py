@@ -189,7 +189,8 @@ def test_an_unclear_file_gets_a_message(tmp_path, content, message):
 
 def test_groups_of_a_file_are_arms_and_an_edit_to_it_is_seen(tmp_path):
     (tmp_path / "s.toml").write_text(
-        'kind = "bandit"\narms = { name = "empirical", file = "d.parquet", column = "y", by = "g" }\npolicies = ["round-robin"]\nhorizon = 4'
+        'kind = "bandit"\narms = { name = "empirical", file = "d.parquet", column = "y", by = "g" }\n'
+        'policies = ["round-robin"]\nhorizon = 4'
     )
     for best, expected in [(5, 6), (7, 10)]:
         pd.DataFrame({"G": ["b", "a", "b", "a"], "y": [1, best, 3, None]}).to_parquet(tmp_path / "d.parquet")

@@ -225,7 +225,8 @@ def test_a_cached_kernel_is_never_stale(tmp_path):
     shutil.copytree(Path(mcbench.__file__).parent, tmp_path / "mcbench", ignore=shutil.ignore_patterns("__pycache__"))
 
     def tail(law):
-        code = f"import mcbench; print(mcbench.tail(distribution={law!r}, n=1, threshold=0.9, method='direct').estimates.probability[0])"
+        result = f"mcbench.tail(distribution={law!r}, n=1, threshold=0.9, method='direct')"
+        code = f"import mcbench; print({result}.estimates.probability[0])"
         return float(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
 
     def cached():

@@ -103,7 +103,7 @@ def _deviations(distribution: Distribution, n: int, side: str) -> Iterator[Fract
     law, found = distribution.law, set()
     for sign in SIGNS[side]:
         steps = [Fraction(f"{z * math.sqrt(law.variance / n):.2g}") for z in _SIGMAS]
-        totals = [n * (law.mean + sign * step) for step in steps]
+        totals: list[Any] = [n * (law.mean + sign * step) for step in steps]
         if law.is_lattice:
             end = n * law.end(sign)
             totals = [
@@ -135,7 +135,7 @@ def check(bound: str, family: str = "bounded", side: str = "upper") -> Check:
     question = check_fields(Question, {"bound": bound, "family": family, "side": side})
     with located("bound"):
         formula = Formula(bound, ["n", "eps", "mean", *_FAMILIES[question.family][0]])
-    closest, cases, laws, failure = None, 0, set(), ""
+    closest, cases, laws, failure = None, 0, set[str](), ""
     for law, cell in _cells(question, formula):
         try:
             log_bound = formula.log(

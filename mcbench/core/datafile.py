@@ -62,7 +62,7 @@ def _read(path: Path, column: str, by: str | None, decimal: str | None, version:
     filled = [cell for cell in cells if cell.text]
     if not filled:
         raise InputError(f"column {column!r} has no values")
-    mark, groups = decimal or _decimal_mark(filled, separator), defaultdict(Counter[float])
+    mark, groups = decimal or _decimal_mark(filled, separator), defaultdict[str, Counter[float]](Counter)
     for cell in filled:
         if by and not cell.group:
             raise InputError(f"line {cell.line}: {cell.text!r} has no {by!r}; fill it in or remove the row")

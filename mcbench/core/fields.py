@@ -101,7 +101,8 @@ _reading = ContextVar[tuple[Path, list[str]] | None]("reading", default=None)
 @contextmanager
 def reading(folder: Path = Path()) -> Iterator[list[str]]:
     """Inside, a `File` field is found from `folder`, and each `notice` joins the list that is given."""
-    token = _reading.set((folder, notices := []))
+    notices: list[str] = []
+    token = _reading.set((folder, notices))
     try:
         yield notices
     finally:

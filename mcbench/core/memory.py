@@ -101,7 +101,7 @@ def local_rows(typing_context: Any, count: Any) -> Any:
 
 @primitive
 def blend(row: Any, mask: Any, values: Any) -> Any:
-    """`row[0] = where(mask, values, row[0])`, as a whole store: a load cannot take its value early from a masked one."""
+    """`row[0] = where(mask, values, row[0])`, as a whole store: a masked one is slow to read back."""
 
     def emit(builder: Any, place: Any, flags: Any, vector: Any) -> None:
         blended = builder.select(flags, vector, builder.load(place, align=8))

@@ -41,8 +41,8 @@ def split_parameters(function: Callable[..., Any], known: list[str]) -> tuple[li
         if parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
             raise InputError(f"{parameter.name!r} must be an ordinary parameter", file=place_of(function))
         if parameter.name not in known and type(parameter.default) not in (int, float):
-            problem = f"mcbench does not supply {parameter.name!r}; give it a number as default, or {suggest(parameter.name, known)}"
-            raise InputError(problem, file=place_of(function))
+            problem = f"mcbench does not supply {parameter.name!r}; give it a number as default"
+            raise InputError(f"{problem}, or {suggest(parameter.name, known)}", file=place_of(function))
     supplied = [parameter.name for parameter in parameters if parameter.name in known]
     return supplied, {parameter.name: parameter.default for parameter in parameters if parameter.name not in known}
 

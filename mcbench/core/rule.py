@@ -5,7 +5,7 @@ A kernel is compiled once per class. The fields travel as an array, so sweeping 
 
 import dataclasses
 import inspect
-from typing import Any, dataclass_transform
+from typing import Any, cast, dataclass_transform
 
 import numpy as np
 from numba import types
@@ -66,7 +66,7 @@ def _compile_method(name: str, first_definition: Any) -> None:
 class _RuleClass(type):
     def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
         super().__init__(name, bases, namespace)
-        dataclasses.dataclass(frozen=True)(cls)
+        dataclasses.dataclass(frozen=True)(cast(type, cls))
         for attribute, member in namespace.items():
             if inspect.isfunction(member) and not attribute.startswith("__"):
                 _compile_method(attribute, member)
@@ -81,7 +81,7 @@ class Rule(metaclass=_RuleClass):
 
 
 def pack(rule: Rule) -> Floats:
-    values = [np.ravel(getattr(rule, field.name)) for field in dataclasses.fields(rule)]  # type: ignore[arg-type]
+    values = [np.ravel(getattr(rule, field.name)) for field in dataclasses.fields(rule)]
     return np.concatenate([*values, [0.0]], dtype=np.float64)
 
 

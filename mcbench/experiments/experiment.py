@@ -48,7 +48,7 @@ class FigureFields(Fields):
 
 
 class Scenario(Fields):
-    """The fields that all kinds share. A field typed `Any` holds a sweep, which the experiment checks point by point."""
+    """The fields that all kinds share. A field typed `Any` holds a sweep, which is checked point by point."""
 
     kind: Annotated[str, Word]
     title: str = ""

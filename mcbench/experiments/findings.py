@@ -96,7 +96,7 @@ class Findings:
                 "log10_bound": log_bound / LN_10,
                 "log10_slack": slack(log_bound, truth.best(truth_rows)) / LN_10,
                 "verdict": truth.verdicts(truth_rows, log_bound, role, log_trivial),
-                "reason": np.where(np.isnan(log_bound), np.asarray(reason, dtype=object), None),
+                "reason": np.where(np.isnan(log_bound), np.asarray(reason, dtype=object), np.array(None)),
                 **{f"bound_{name}": float(option) for name, option in options.items() if isinstance(option, Fraction)},
                 **extra,
             }

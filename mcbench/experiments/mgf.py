@@ -13,7 +13,7 @@ from mcbench.bounds.own import FormulaFields, OwnBound, chosen_bounds
 from mcbench.bounds.sources import BLM, LS
 from mcbench.core.arrays import Floats
 from mcbench.core.catalogue import Catalogue
-from mcbench.core.errors import require
+from mcbench.core.errors import InputError, require
 from mcbench.core.fields import Fields, Real
 from mcbench.core.intervals import ALPHA, normal_interval
 from mcbench.core.jit import kernel
@@ -40,6 +40,7 @@ replicates = 1_000_000
 
 MGF_BOUNDS = Catalogue("bound")
 _LEAST_EFFECTIVE_DRAWS = 1000
+_LARGEST_TILT = 1e6  # lam times the standard deviation
 _LAMS_IN_A_JOB = 1000  # keeps a chunk longer than a block
 
 
@@ -133,6 +134,12 @@ class MgfExperiment(Experiment):
         self.replicates = scenario.replicates
         pairs = independent_cells(scenario.distribution, Point, {"lam": scenario.lam})
         self.rows = [Cell(distribution, float(point.lam)) for distribution, point in pairs]
+        for distribution, lam in self.rows:
+            if (
+                abs(lam) * math.sqrt(distribution.variance if math.isfinite(distribution.variance) else 1)
+                > _LARGEST_TILT
+            ):
+                raise InputError(f"{lam:g} is too large for {distribution.label}; use a smaller one", "lam")
         self.cells = self.comparisons = len(self.rows)
         self.bounds = chosen_bounds(scenario.bounds, MGF_BOUNDS, FormulaFields, ["lam", *law_formula.VARIABLES])
         self.exact, doubled = (np.array([cell.cgf(multiple) for cell in self.rows]) for multiple in (1, 2))
@@ -170,7 +177,9 @@ class MgfExperiment(Experiment):
             replicates=self.replicates,
             **with_interval("cgf", estimate, interval(ALPHA)),
             cgf_exact=self.exact,
-            unsupported=pd.array(np.select(list(causes.values()), np.array(list(causes), object), None), "str"),
+            unsupported=pd.array(
+                np.select(list(causes.values()), np.array(list(causes), object), np.array(None)), "str"
+            ),
         )
         truth = truth_of(estimate, interval, guard_alpha, self.exact)
         for bound in self.bounds:

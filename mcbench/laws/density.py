@@ -51,7 +51,8 @@ class Density(Law):
         def log_power(z: Floats) -> Floats:
             return order * np.log(np.maximum(sign * self.value(z, self.mean), 1e-300))
 
-        z, log_weights = self._panels(log_power, *sorted([self.coordinate(float(self.mean)), self.z_range[sign > 0]]))
+        start, stop = sorted([self.coordinate(float(self.mean)), self.z_range[sign > 0]])
+        z, log_weights = self._panels(log_power, start, stop)
         return log_sum(log_power(z) + log_weights) - self._log_total
 
     def log_mass_above(self, x: float) -> float:
@@ -74,7 +75,8 @@ class Density(Law):
                 log_density = np.maximum(self.log_density(z), -1e300)
                 log_integrand = np.clip(log_density + log_factor(z), -1e300, 1e300)
             tops = log_integrand.max(axis=1)
-            variation = tops - log_integrand.min(axis=1) + widths
+            # The width stands for the change in X itself, which is flat in float64 past |z| = 750.
+            variation = tops - log_integrand.min(axis=1) + widths * (np.abs(z).min(axis=1) < 750)
             log_masses = tops + np.log(widths)
             log_shares = log_masses - log_sum(log_masses)
             # The larger of the two, so that a wide panel beside a narrow peak cannot hide it.

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import optimize, special
@@ -12,7 +12,7 @@ from mcbench.core.arrays import Floats
 from mcbench.laws.nodes import Nodes, Saddle
 from mcbench.laws.sampler import Sampler
 
-End: TypeAlias = Fraction | float  # a float only when infinite
+End: TypeAlias = Any  # a Fraction, or an infinite float
 UPPER, LOWER = 1, -1
 
 
@@ -111,7 +111,7 @@ class Law:
         first, last = math.log(1e-3 / width), math.log(max(2 * reach / self.variance, 1 / width))
         grid = np.linspace(first, last, 8 + int(3 * (last - first)))
         values = np.array([np.inf, *map(negated_ratio, grid), np.inf])
-        peaks = np.flatnonzero((values[1:-1] <= values[:-2]) & (values[1:-1] <= values[2:]))
+        peaks = np.flatnonzero((values[1:-1] <= values[:-2]) & (values[1:-1] <= values[2:])).tolist()
         brackets = [(grid[max(peak - 1, 0)], grid[min(peak + 1, len(grid) - 1)]) for peak in peaks]
         search = {"method": "bounded", "options": {"xatol": 1e-7}}
         return -min(optimize.minimize_scalar(negated_ratio, bounds=ends, **search).fun for ends in brackets)

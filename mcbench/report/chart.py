@@ -160,7 +160,7 @@ class Chart:
             if len(self._curves) == 1:
                 self.legend.setdefault("exact", handle)
         if f"published_{measure.value}" in curve and (printed := curve[f"published_{measure.value}"]).notna().any():
-            ring = {"marker": "o", "markersize": 8, "markerfacecolor": "none", "linestyle": "none"}
+            ring: dict[str, Any] = {"marker": "o", "markersize": 8, "markerfacecolor": "none", "linestyle": "none"}
             ax.plot(x, printed, color=colour, zorder=4, **ring)
             self._extra_legend["published"] = Line2D([], [], color="black", **ring)
         if measure.band and len(self._curves) == 1 and self.x == "t":
@@ -198,7 +198,8 @@ class Chart:
 
     def _shade_infinite(self, ax: Axes, rows: pd.DataFrame) -> None:
         if self.measure.exact and len(self._curves) == 1 and (rows[self.measure.exact] == np.inf).any():
-            rows, look = rows.sort_values(self.x), {"color": "0.88", "linewidth": 0}
+            look: dict[str, Any] = {"color": "0.88", "linewidth": 0}
+            rows = rows.sort_values(self.x)
             is_infinite = rows[self.measure.exact] == np.inf
             ax.fill_between(rows[self.x], 0, 1, is_infinite, transform=ax.get_xaxis_transform(), **look)
             self._extra_legend["infinite"] = Patch(**look)

@@ -51,7 +51,7 @@ def best_bound_map(panels: list[tuple[str, pd.DataFrame]], x: str, y: str, label
 
 def _area_colours(names: list[str]) -> list[Any]:
     """An area has no dashes, so bounds that share a colour get lighter shades of it."""
-    styles, colours, used = style.bound_styles(dict.fromkeys(names, "upper")), [], []
+    styles, colours, used = style.bound_styles(dict.fromkeys(names, "upper")), [], list[str]()
     for name in names:
         base = "#eeeeee" if name == _NONE else styles[name][0]
         colours.append(1 - (1 - np.array(to_rgb(base))) * 0.45 ** used.count(base))
@@ -65,7 +65,7 @@ def slack_maps(bounds: pd.DataFrame, title: str, x: str, y: str, labels: tuple[s
     ]
     shades = colormaps["YlOrBr"](np.linspace(0.08, 1, len(_SLACK_STEPS) - 1))
     palette = ListedColormap([style.INDIGO, style.GREEN, *shades]).with_extremes(bad="#eeeeee")
-    look = {"cmap": palette, "norm": Normalize(0, palette.N)}
+    look: dict[str, Any] = {"cmap": palette, "norm": Normalize(0, palette.N)}
     figure, axes = grid(len(applicable), 5 if len(applicable) > 12 else 4, (2.0, 1.55))
     for ax, (label, rows) in zip(axes, applicable, strict=True):
         slack = rows.groupby([y, x])["log10_slack"].first().unstack()

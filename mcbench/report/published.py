@@ -38,7 +38,7 @@ def _points(tables: Tables, rows: pd.DataFrame) -> Iterator[tuple[dict[str, Any]
 
 def with_published(tables: Tables) -> pd.DataFrame:
     """The estimates, with `published_COLUMN` wherever a paper gives a value of that column."""
-    rows, marks = _estimates(tables), {}
+    rows, marks = _estimates(tables), dict[str, Any]()
     for entry, _, value, column, row in _points(tables, rows):
         if row is not None and "bound" not in entry:
             column, value = ("log10_p", math.log10(value)) if column == "probability" and value > 0 else (column, value)

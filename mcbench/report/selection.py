@@ -39,7 +39,7 @@ def matching(frame: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def distinguishing(frame: pd.DataFrame, keys: Sequence[str], given: Sequence[str]) -> list[str]:
-    """The fewest of `keys` that, with `given`, tell the rows apart. Columns that merely restate `given[0]` come last."""
+    """The fewest of `keys` that, with `given`, tell the rows apart. Those that restate `given[0]` come last."""
 
     def distinct(*columns: str) -> int:
         return frame.groupby(list(dict.fromkeys(columns)), dropna=False, sort=False).ngroups

@@ -63,7 +63,8 @@ class Scheduler:
     def _tasks(self) -> Iterator[list[tuple[_Running, int, int]]]:
         task, seconds = [], 0.0
         for place, job in enumerate(self._jobs):
-            running = _Running(place, job, job.simulation.prepared(), self._saved and self._saved.furthest(job))
+            saved = self._saved.furthest(job) if self._saved else None
+            running = _Running(place, job, job.simulation.prepared(), saved)
             self._advance(job.seconds(running.done), True)
             self._summarise_if_done(running)
             for first, size in job.chunks(running.done):

@@ -97,7 +97,8 @@ def bernstein(tail: Tail) -> Floats:
 
 @TAIL_BOUNDS.define(
     "bentkus",
-    formula=r"e\,\mathrm{P}^\circ\left(\mathrm{Bin}\left(n,\frac{\mu-a}{b-a}\right)\geq n\frac{\mu+\epsilon-a}{b-a}\right)",
+    formula=r"e\,\mathrm{P}^\circ\left(\mathrm{Bin}\left(n,\frac{\mu-a}{b-a}\right)"
+    r"\geq n\frac{\mu+\epsilon-a}{b-a}\right)",
     needs=_BOUNDED,
     source="Bentkus 2004, Theorem 1.2",
 )

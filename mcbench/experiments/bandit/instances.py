@@ -70,6 +70,8 @@ def _check_fields(family: Definition, table: dict[str, Any]) -> None:
 
 def _arms(laws: list[Distribution], label: str, prior: Distribution | None = None, **swept: Any) -> Arms:
     gap = math.nan if prior else float(Arms(laws).least_gap)
+    if 0 < gap < 1 / limits.MAGNITUDE:
+        raise InputError(f"a gap of {gap:g} is too small for float64; use 0, or at least {1 / limits.MAGNITUDE:g}")
     return Arms(laws, prior, {"arms": label, "count": len(laws), "gap": gap, **swept})
 
 
@@ -87,7 +89,7 @@ def _listed_instances(tables: list[dict[str, Any]]) -> list[Arms]:
             for name, value in law.numbers.items()
             if any(other.numbers.get(name) != value for other in choices[arm])
         }
-        found.append(_arms(list(laws), ", ".join(law.label for law in laws), **swept))
+        found.append(_arms(list(laws), ", ".join(law.label for law in laws), None, **swept))
     return found
 
 

@@ -1,6 +1,6 @@
 """Regret bounds set against the estimates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -52,7 +52,7 @@ def _built_in_logs(bound: Choice, evaluate: Callable[[Play], Floats], cell: Cell
 
 
 def judge_bounds(
-    findings: Findings, regret: Regret, rows: Integers, bounds: list[Choice | OwnBound], guard_alpha: float
+    findings: Findings, regret: Regret, rows: Integers, bounds: Sequence[Choice | OwnBound], guard_alpha: float
 ) -> None:
     cell, play, truth = regret.cell, regret.cell.play, regret.truth(guard_alpha)
     places, worst = np.arange(len(rows)), log_of(cell.largest_gap * play.t)

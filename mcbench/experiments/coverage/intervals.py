@@ -154,7 +154,7 @@ def betting(study: Study) -> Watcher:
     holds="always",
 )
 def normal_mixture(study: Study) -> Watcher:
-    """Valid at all times at once. ρ is tuned for n."""
+    """Valid at all times at once. The mixture is tuned for n."""
     level = -2 * math.log(study.delta)
     rho = study.n * study.proxy / (level + math.log1p(level))
     clock = study.t * study.proxy + rho

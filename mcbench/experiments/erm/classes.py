@@ -87,9 +87,18 @@ class Thresholds(Hypotheses):
 
 
 def tally_risks(
-    fields: Floats, key: Key, first: int, replicates: int, n: int, risks: Floats, radius: float,
-    errors: Floats, out: Floats, histograms: Integers, halt: Floats,
-) -> None:  # fmt: skip
+    fields: Floats,
+    key: Key,
+    first: int,
+    replicates: int,
+    n: int,
+    risks: Floats,
+    radius: float,
+    errors: Floats,
+    out: Floats,
+    histograms: Integers,
+    halt: Floats,
+) -> None:
     """Of the largest gap between empirical and true risk, and of the minimiser's excess risk."""
     stream, hypotheses, sums, best = local_rows(STREAM_ROWS), unpack(RULE, as_pointer(fields)), as_rows(out), 1.0
     for risk in risks:

@@ -160,7 +160,8 @@ class ErmExperiment(Experiment):
             1 - below[:, 0, BINS_IN_A_RADIUS - 1] / self.replicates,
             [p.exact_miss() for p in self.points],
         )
-        measured, truths = {"radius": [point.radius for point in self.points]}, {}
+        measured: dict[str, Any] = {"radius": [point.radius for point in self.points]}
+        truths = {}
         for place, name in enumerate(("gap", "excess")):
             quantile, interval = self._quantile(below[:, place])
             measured |= {name: means[:, place], **with_interval(f"{name}_quantile", quantile, interval(ALPHA))}

@@ -6,12 +6,12 @@ tilted. Each part then has a ceiling, and the cutoff makes their sum least, so n
 
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import optimize
 
-from mcbench.core.arrays import Floats
 from mcbench.experiments.tail.terms import CHEBYSHEV_TERMS, LargestWeight, Term, tilted_term
 from mcbench.laws.density import Density
 from mcbench.laws.law import UPPER, Sum
@@ -70,7 +70,7 @@ def _largest_term(law: Density, n: int, total: float, cutoff: float) -> Term:
     scale = _distance_to_fall(law, cutoff, 1.0)
     span = math.log1p(_distance_to_fall(law, cutoff, _NEGLIGIBLE) / scale)
 
-    def log_share(place: Floats) -> Floats:
+    def log_share(place: Any) -> Any:
         return law.log_survival(cutoff + scale * np.expm1((place + 1) * span / 2)) - log_above
 
     weight = LargestWeight(total, cutoff, scale, span, chebyshev.chebinterpolate(log_share, CHEBYSHEV_TERMS - 1))

@@ -35,6 +35,7 @@ def judge_bounds(
     n, deviations = np.array([cell.n for cell in cells], dtype=float), [cell.deviation for cell in cells]
     sides = [Tail(cells[0].distribution, sign, n, deviations) for sign in SIGNS[cells[0].side]]
     log_truth = truth.best(rows)
+    reason: Any
     for bound in bounds:
         samples = np.full(len(rows), np.nan)
         if cells[0].eps <= 0:

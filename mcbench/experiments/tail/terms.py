@@ -60,7 +60,9 @@ class LargestWeight(Weight):
         return where(place < 1.0, exp(minimum(fma(place, later, self.table[0] - last), 0.0)), 0.0)
 
 
-def _add_weights(source: Any, key: Key, first_group: int, replicates: int, draws: int, fields: Floats, out: Floats) -> None:  # fmt: skip
+def _add_weights(
+    source: Any, key: Key, first_group: int, replicates: int, draws: int, fields: Floats, out: Floats
+) -> None:
     stream, weight, sums = local_rows(STREAM_ROWS), unpack(RULE, as_pointer(fields)), as_rows(out)
     for group in range(groups_for(replicates)):
         seed_stream(stream, key, first_group + group)
@@ -78,11 +80,11 @@ class Term:
     log_ceiling: float
     sampler: Sampler | None = None
     draws: int = 0
-    weight: Weight = Weight()
+    weight: Weight | None = None
 
     def moments(self, key: Key, first_group: int, replicates: int, halt: Floats) -> Floats:
         """The sum of the values and of their squares."""
-        if self.sampler is None:
+        if self.sampler is None or self.weight is None:
             return np.full(2, float(replicates))
         sums = aligned_rows(2)
         drawing = source(self.sampler, halt), key, first_group, replicates, self.draws

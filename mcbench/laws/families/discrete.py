@@ -83,7 +83,9 @@ class Atoms(Law):
         target, is_rare = total / n, sign * (total / n - self.mean) > 0
         lam, rate, variance = self.saddle(target) if is_rare else (0.0, 0.0, self.variance)
         # By Bernstein's inequality, less than e^-50 of the mass wraps round the transform.
-        reach = math.sqrt(100 * n * variance) + 34 * self.values[-1] + (0 if is_rare else abs(total - n * self.mean))
+        reach = (
+            math.sqrt(100 * n * variance) + 34 * self.values[-1] + (0 if is_rare else abs(float(total - n * self.mean)))
+        )
         span = int(min(n * self.values[-1] + 1, 2 * reach))
         if span > _LONGEST_TRANSFORM:
             return None

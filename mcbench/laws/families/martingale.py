@@ -54,7 +54,7 @@ class Stakes(Law):
             return -math.inf
         if n * n * self.bold > _MOST_STEPS_OF_RECURSION:
             return None
-        tail = _law_of_sum(self, n)[sign * np.arange(-n * self.bold, n * self.bold + 1) >= sign * total].sum()
+        tail = _law_of_sum(self, n)[sign * np.arange(-n * self.bold, n * self.bold + 1) >= sign * int(total)].sum()
         return math.log(tail) if tail > 1e-280 else -math.inf if n < 900 else None
 
 

@@ -49,7 +49,7 @@ class AsymptoticUcb(Ucb):
 def ucb1(arms: Arms, horizon: int, *, c: Positive = Fraction(2), rescale: bool = True) -> Setup:
     """Mean + sqrt(c ln(t - 1) / N), for rewards in [0, 1]."""
     frame = arms.unit_frame(rescale)
-    tail_index = float(min(c / 2 * (frame.unit / arms.sigma) ** 2, 4)) if arms.sigma else 0.0
+    tail_index = float(min(c / 2 * (frame.unit / arms.sigma) ** 2, Fraction(4))) if arms.sigma else 0.0
     return Setup(Ucb(float(c)), frame, leaping=Leaping.WITH_LEADER, tail_index=tail_index)
 
 
