@@ -73,7 +73,7 @@ def bandit(
     rounds = len(means) + (100 if peer in ("thompson", "kl-ucb") or len(means) > 50 else 1000)
     drivers = {
         "numpy": peer_bandits.with_numpy,
-        "jax rows": peer_bandits.with_jax,
+        "tuned-jax": peer_bandits.with_jax,
         "jax vmap": peer_bandits.with_jax_vmap,
     }
     for name, driver in drivers.items():
@@ -84,7 +84,7 @@ def bandit(
                 )
     arms = {"name": "gaussian" if is_gaussian else "bernoulli", "means": list(means)}
     timed = ours("bandit", horizon, runs, arms=arms, policies=[policy], horizon=horizon, method="direct", **fields)
-    return Case(timed, peers, {"numpy": target, "jax": target})
+    return Case(timed, peers, dict.fromkeys((name.split()[0] for name in peers), target))
 
 
 def against_numpy(timed, function, *arguments, units, target=4):

@@ -58,11 +58,11 @@ def pytest_terminal_summary(terminalreporter):
         return
     write, has_wide = terminalreporter.write_line, binding.get_host_cpu_features().get("avx512f")
     write(f"\nOne core of {binding.get_host_cpu_name()}, {'with' if has_wide else 'WITHOUT'} AVX-512")
-    write(f"{'':32}{'ns':>10}{'peer':>8}{'its ns':>10}{'ratio':>8}{'target':>8}")
+    write(f"{'':32}{'ns':>10}{'peer':>10}{'its ns':>10}{'ratio':>8}{'target':>8}")
     for row in rows:
         line = f"{row['case']:32}{row['ns']:10.3g}"
         if row["ratio"]:
-            line += f"{row['peer']:>8}{row['peer_ns']:10.3g}{row['ratio']:8.1f}{row['target']:8g}"
+            line += f"{row['peer']:>10}{row['peer_ns']:10.3g}{row['ratio']:8.1f}{row['target']:8g}"
             line += "  MISSED" * (row["ratio"] < row["target"])
         write(line)
     OUT.mkdir(parents=True, exist_ok=True)

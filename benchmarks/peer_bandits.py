@@ -65,22 +65,23 @@ def _jax_program(policy, means, is_gaussian, horizon, runs):
         return means[:, None] + noise if is_gaussian else (noise < means[:, None]).astype(jnp.float32)
 
     def best_rows(scores):
-        # Unrolled, XLA fuses the comparison with the scores; its own argmax is several times slower.
         if arms > 32:
-            return scores.argmax(axis=0)
+            return jnp.min(jnp.where(scores == scores.max(axis=0), numbers, arms), axis=0)
         best, chosen = scores[0], jnp.zeros(runs, jnp.int32)
         for arm in range(1, arms):
             chosen, best = jnp.where(scores[arm] > best, arm, chosen), jnp.maximum(scores[arm], best)
         return chosen
 
     def one_round(state, inputs):
-        (pulls, total, squares, memory), (t, key, noise) = state, inputs
+        # The choice is carried to the next round. Otherwise XLA fuses it into every update and repeats its work.
+        (pulls, total, squares, memory, chosen), (t, key, noise) = state, inputs
+        is_chosen, reward = numbers == chosen, rewards(noise)
+        pulls, total = pulls + is_chosen, jnp.where(is_chosen, total + reward, total)
+        squares = jnp.where(is_chosen, squares + reward * reward, squares) if rule.needs_squares else squares
         random = SimpleNamespace(uniform=lambda size: jax.random.uniform(key, (size,)))
         random.beta = lambda a, b: jax.random.beta(key, a, b)
         scores = rule.score(jnp, rule.terms(jnp, pulls, total, squares), t, random, memory := list(memory))
-        is_chosen, reward = numbers == best_rows(scores), rewards(noise)
-        squares = jnp.where(is_chosen, squares + reward * reward, squares) if rule.needs_squares else squares
-        return (pulls + is_chosen, jnp.where(is_chosen, total + reward, total), squares, memory), None
+        return (pulls, total, squares, memory, best_rows(scores)), None
 
     def ten_rounds(state, inputs):
         times, key = inputs
@@ -92,14 +93,14 @@ def _jax_program(policy, means, is_gaussian, horizon, runs):
         blocks = (horizon - arms) // 10
         keys, times = jax.random.split(key, blocks + 1), jnp.arange(arms, arms + 10 * blocks, 1.0).reshape(-1, 10)
         total = rewards(draw(keys[0], (arms, runs)))
-        start = jnp.ones_like(total), total, total * total, [jnp.zeros_like(total)] * 2
+        start = jnp.ones_like(total), total, total * total, [jnp.zeros_like(total)] * 2, jnp.full(runs, -1)
         return (means.max() - means) @ jax.lax.scan(ten_rounds, start, (times, keys[1:]))[0][0].mean(axis=1)
 
     return play, jax.random.key(0)
 
 
 def with_jax(policy, means, is_gaussian, horizon, runs):
-    """In float32, its default and its fastest. It plays whole blocks of ten rounds, so up to nine too few."""
+    """Laid out by hand for XLA, in float32, with noise drawn ten rounds at a time. It may play up to ten too few."""
     play, key = _jax_program(policy, tuple(means), is_gaussian, horizon, runs)
     return float(play(key))
 
@@ -126,6 +127,6 @@ def _vmapped_program(policy, means, is_gaussian, horizon, runs):
 
 
 def with_jax_vmap(policy, means, is_gaussian, horizon, runs):
-    """One run, scanned and then mapped. With many arms this layout is the faster. It starts from the true means."""
+    """The usual way, in float32: one run, scanned and then mapped. It starts from the true means."""
     play, key = _vmapped_program(policy, tuple(means), is_gaussian, horizon, runs)
     return float(play(key))

@@ -120,9 +120,8 @@ class _Search:
     def _lasting_size(self) -> tuple[Any, str]:
         """On a lattice the tail is a sawtooth in n. Its teeth lie under the tail of a threshold one jump nearer."""
         law, log_delta = self.distribution.law, math.log(self.question.delta or 1) + 1e-12
-        jump = self.distribution.scale * (
-            max(map(int.__sub__, law.values[1:], law.values), default=1) if isinstance(law, Atoms) else 1
-        )
+        steps = map(int.__sub__, law.values[1:], law.values) if isinstance(law, Atoms) else ()
+        jump = self.distribution.scale * max(steps, default=1)
 
         def above_the_teeth(cell: Cell) -> float:
             nearer = cell.eps - Fraction(jump) / cell.n

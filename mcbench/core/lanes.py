@@ -195,6 +195,13 @@ def lanes(scalar: Any) -> Any:
 
 
 @primitive
+def opaque(number: Any) -> Any:
+    """The same integer, hidden from the optimiser."""
+    whole = ir.IntType(64)
+    return types.int64, lambda builder, value: builder.asm(ir.FunctionType(whole, [whole]), "", "=r,0", [value], False)
+
+
+@primitive
 def lane_numbers() -> Any:
     return LANES, lambda builder: LANES.llvm([float(lane) for lane in range(WIDTH)])
 

@@ -23,6 +23,7 @@ _COSINE = (-6.321256869628588e-09, 4.710609726757823e-07, -2.520203677046026e-05
            -0.02086348076331121, 0.2536695079010467, -1.2337005501361697, 1.0)
 # fmt: on
 
+_SHORT_EXPM1 = _EXPM1[-7:]
 _LN2, _LN2_REMAINDER = 0.6931471805599453, 2.3190468138462996e-17
 _LOG2_E = 1.4426950408889634
 _FRACTION_BITS = np.uint64(52)
@@ -72,25 +73,32 @@ def log1p(x: Lanes) -> Lanes:
 
 
 @inline
-def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+def _exp_parts(x: Lanes, series: tuple[float, ...]) -> tuple[Lanes, Lanes]:
     """(2**k, r) with exp(x) = 2**k (1 + r)."""
     x = minimum(maximum(x, -709.0), 709.0)
     biased = fma(x, _LOG2_E, _ROUNDER + 1023)
     doublings = biased - (_ROUNDER + 1023)
     rest = fma(doublings, -_LN2_REMAINDER, fma(doublings, -_LN2, x))
-    return from_bits(bits_of(biased) << _FRACTION_BITS), fma(polynomial(rest, _EXPM1), rest * rest, rest)
+    return from_bits(bits_of(biased) << _FRACTION_BITS), fma(polynomial(rest, series), rest * rest, rest)
 
 
 @inline
 def exp(x: Lanes) -> Lanes:
     """Flushes to 0 near -709 and saturates at exp(709)."""
-    power, rest = _exp_parts(x)
+    power, rest = _exp_parts(x, _EXPM1)
+    return fma(power, rest, power)
+
+
+@inline
+def quick_exp(x: Lanes) -> Lanes:
+    """Good to 3e-10 and far better near 0, which is ample for a term of a Monte Carlo mean."""
+    power, rest = _exp_parts(x, _SHORT_EXPM1)
     return fma(power, rest, power)
 
 
 @inline
 def expm1(x: Lanes) -> Lanes:
-    power, rest = _exp_parts(x)
+    power, rest = _exp_parts(x, _EXPM1)
     return fma(power, rest, power - 1.0)
 
 

@@ -18,7 +18,7 @@ from mcbench.core.fields import Fields, Real
 from mcbench.core.intervals import ALPHA, normal_interval
 from mcbench.core.jit import kernel
 from mcbench.core.lanes import WIDTH, fma, where
-from mcbench.core.maths import exp
+from mcbench.core.maths import quick_exp
 from mcbench.core.memory import aligned_rows, as_rows, local_rows
 from mcbench.core.streams import STREAM_ROWS, Key, groups_for, live_lanes, seed_stream, stream_key
 from mcbench.core.work import Simulation, Tally
@@ -78,9 +78,9 @@ def _add_exponentials(source: Any, key: Key, first: int, replicates: int, lines:
         for line in range(len(lines)):
             total, slope, offset = sums[line], lines[line, 0], lines[line, 1]
             for row in range(whole):
-                total += exp(fma(block[row], slope, offset))
+                total += quick_exp(fma(block[row], slope, offset))
             if whole < rows:
-                total += where(live_lanes(group + whole, replicates), exp(fma(block[whole], slope, offset)), 0.0)
+                total += where(live_lanes(group + whole, replicates), quick_exp(fma(block[whole], slope, offset)), 0.0)
             sums[line] = total
 
 
@@ -135,10 +135,8 @@ class MgfExperiment(Experiment):
         pairs = independent_cells(scenario.distribution, Point, {"lam": scenario.lam})
         self.rows = [Cell(distribution, float(point.lam)) for distribution, point in pairs]
         for distribution, lam in self.rows:
-            if (
-                abs(lam) * math.sqrt(distribution.variance if math.isfinite(distribution.variance) else 1)
-                > _LARGEST_TILT
-            ):
+            spread = math.sqrt(distribution.variance) if math.isfinite(distribution.variance) else distribution.scale
+            if abs(lam) * spread > _LARGEST_TILT:
                 raise InputError(f"{lam:g} is too large for {distribution.label}; use a smaller one", "lam")
         self.cells = self.comparisons = len(self.rows)
         self.bounds = chosen_bounds(scenario.bounds, MGF_BOUNDS, FormulaFields, ["lam", *law_formula.VARIABLES])
@@ -172,14 +170,13 @@ class MgfExperiment(Experiment):
             "the estimate would have infinite or vast variance": np.isinf(self.relative_variance),
             "too few draws reach the values that carry the expectation": ~self.is_supported,
         }
+        first_cause = np.select(list(causes.values()), np.array(list(causes), object), np.array(None))
         findings = Findings.of(
             [{**law.columns, "tail_class": _tail_class(law), "lam": lam} for law, lam in self.rows],
             replicates=self.replicates,
             **with_interval("cgf", estimate, interval(ALPHA)),
             cgf_exact=self.exact,
-            unsupported=pd.array(
-                np.select(list(causes.values()), np.array(list(causes), object), np.array(None)), "str"
-            ),
+            unsupported=pd.array(first_cause, "str"),
         )
         truth = truth_of(estimate, interval, guard_alpha, self.exact)
         for bound in self.bounds:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from mcbench.core.errors import InputError
 from mcbench.core.fields import Real, Scale, exact, spelled
 from mcbench.core.jit import inline, inline_own
-from mcbench.core.lanes import WIDTH, Lanes, count, lane_max, lanes
+from mcbench.core.lanes import WIDTH, Lanes, count, lane_max, lanes, opaque
 from mcbench.core.memory import Rows, as_pointer, local_rows
 from mcbench.core.own_code import digest_of, place_of, split_parameters
 from mcbench.core.variates import normal, uniform
@@ -79,8 +79,8 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
                 noise[0] = normal(policy_stream(board)) if draws_normal else done
                 noise[1] = uniform(policy_stream(board)) if draws_uniform else done
                 own, drawn = as_pointer(rows), as_pointer(noise)
-                # A plain loop, which LLVM vectorises, so that the user's function may branch.
-                for lane in range(WIDTH):
+                # A plain loop, which LLVM vectorises, so that the user's function may branch. Unrolled, it would not.
+                for lane in range(opaque(WIDTH)):
                     stats = own[(TERMS + _MEAN) * WIDTH + lane], own[(TERMS + _VARIANCE) * WIDTH + lane]
                     history = own[PULLS * WIDTH + lane], own[SQUARES * WIDTH + lane], drawn[lane], drawn[WIDTH + lane]
                     own[(TERMS + _SCORE) * WIDTH + lane] = index(*arguments(stats + history + shared, self.table))

@@ -54,6 +54,8 @@ class Scheduler:
             try:
                 future = finished.get(timeout=_POLL_SECONDS)
             except queue.Empty:
+                if self._saved:
+                    self._saved.save_if_due()
                 self._executor.check()
                 self._advance(0.0, False)
                 continue

@@ -56,7 +56,11 @@ class SavedWork:
 
     def note(self, job: Job, tally: Tally) -> None:
         self._unsaved[job.key, tally.replicates % job.chunk_size == 0] = tally
-        if time.monotonic() - self._last_save > _SECONDS_BETWEEN_SAVES or len(self._unsaved) > _MOST_UNSAVED:
+        self.save_if_due()
+
+    def save_if_due(self) -> None:
+        is_time = time.monotonic() - self._last_save > _SECONDS_BETWEEN_SAVES
+        if len(self._unsaved) > (0 if is_time else _MOST_UNSAVED):
             self._save()
 
     def _save(self) -> None:

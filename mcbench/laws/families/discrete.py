@@ -83,9 +83,8 @@ class Atoms(Law):
         target, is_rare = total / n, sign * (total / n - self.mean) > 0
         lam, rate, variance = self.saddle(target) if is_rare else (0.0, 0.0, self.variance)
         # By Bernstein's inequality, less than e^-50 of the mass wraps round the transform.
-        reach = (
-            math.sqrt(100 * n * variance) + 34 * self.values[-1] + (0 if is_rare else abs(float(total - n * self.mean)))
-        )
+        reach = math.sqrt(100 * n * variance) + 34 * self.values[-1]
+        reach += 0 if is_rare else abs(float(total - n * self.mean))
         span = int(min(n * self.values[-1] + 1, 2 * reach))
         if span > _LONGEST_TRANSFORM:
             return None
@@ -122,7 +121,7 @@ def discrete(*, values: Reals, probs: Annotated[list[Probability], UNSWEPT]) -> 
     """Takes each of `values` with the chance at the same place in `probs`."""
     if len(values) != len(probs) or not 0 < len(values) <= limits.ATOMS:
         raise InputError(f"give one probability for each value, not {len(probs)} for {len(values)}", "probs")
-    if abs(sum(probs) - 1) > 1e-9:
+    if abs(float(sum(probs)) - 1) > 1e-9:
         raise InputError(f'must add up to 1, not {show(sum(probs))}; a third can be written "1/3"', "probs")
     values, masses = [snapped(value) for value in values], dict[Fraction, Fraction]()
     for value, chance in zip(values, map(snapped, probs), strict=True):
