@@ -10,7 +10,7 @@ from mcbench.runner.cluster import Cluster
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 MINUTE = COINS | {"replicates": 14_000_000}
-_TASKS = 2000
+_TASKS, _IDLE_SECONDS = 2000, 8
 
 
 def main():
@@ -19,6 +19,10 @@ def main():
         start = time.process_time()
         on_dask = seconds(lambda: mcbench.run(MINUTE, client=client, progress=False))
         share = (time.process_time() - start) / on_dask
+        start = time.process_time()
+        time.sleep(_IDLE_SECONDS)
+        idle = (time.process_time() - start) / _IDLE_SECONDS
+        fed = 2 * (1 - idle) / (share - idle)
         start = time.process_time()
         for task in range(0, _TASKS, 10):
             client.gather([client.submit(abs, task, pure=False) for _ in range(10)])
@@ -29,7 +33,7 @@ def main():
     print(
         f"an empty task costs the client and the scheduler {1e3 * per_task:.2f} ms; one holds {Cluster.task_seconds} s"
     )
-    print(f"feeding 2 cores took {share:.1%} of one, so one core can feed about {2 / share:.0f}")
+    print(f"with 2 workers they used {share:.1%} of a core, {idle:.1%} when idle: one core can feed about {fed:.0f}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Running chunks on a Dask cluster. Workers only compute, so they need no shared disk."""
 
+import pickle
 import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mcbench.core.errors import InputError, RunError
 from mcbench.core.work import Tally
@@ -18,18 +20,20 @@ except ImportError:
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 30
-_CENSUS_SECONDS = 1.0
+_CENSUS_SECONDS = 2.0
 
 
-def _simulate_remotely(version: str, parcel: bytes) -> list[Tally]:
+def _simulate_remotely(version: str, parcel: bytes) -> tuple[bytes, int]:
     # Checked with every task, since a worker may join at any time, and before unpickling, which may fail oddly.
     if version != CODE_VERSION:
         raise RunError(f"a worker has mcbench {CODE_VERSION} and this is {version}; install the same one everywhere")
-    return simulate(distributed.protocol.pickle.loads(parcel), np.zeros(1))
+    tallies = pickle.dumps(simulate(pickle.loads(parcel), np.zeros(1)))
+    # Histograms are mostly zeros, and moving them whole would cost more than all the scheduling.
+    return pa.compress(tallies, "zstd", asbytes=True), len(tallies)
 
 
 class Cluster:
-    task_seconds = 0.5
+    task_seconds = 1.5
 
     def __init__(self, cluster: Any) -> None:
         self._is_own = isinstance(cluster, str)
@@ -76,7 +80,7 @@ class Cluster:
 
     def result(self, future: Any) -> list[Tally]:
         try:
-            return future.result()
+            return pickle.loads(pa.decompress(*future.result(), "zstd"))
         except distributed.KilledWorker:
             raise RunError("one task killed every worker that ran it; check the workers' memory limit") from None
         except (distributed.CancelledError, OSError) as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mcbench.core import limits
+from mcbench.core.catalogue import tables_of
 from mcbench.core.errors import InputError, located, suggest
 
 _PACKAGE = Path(__file__).parent.parent
@@ -39,7 +40,7 @@ def _assigned(table: Any, path: list[str], value: Any) -> Any:
         return value
     if isinstance(table, list):
         return [_assigned(item, path, value) for item in table]
-    table = {"name": table} if isinstance(table, str) else table
+    table = tables_of(table, "field")[0] if isinstance(table, str) else table
     if not isinstance(table, dict):
         raise InputError("the scenario has no table there to set a field of")
     return {**table, path[0]: _assigned(table.get(path[0]), path[1:], value)}

@@ -10,7 +10,7 @@ from mcbench.runner.executors import Chunk, Executor
 from mcbench.store.saved_work import SavedWork
 
 _TASKS_PER_WORKER = 2
-_MOST_CHUNKS_IN_A_TASK = 32
+_MOST_CHUNKS_IN_A_TASK = 64
 _POLL_SECONDS = 0.2
 
 
