@@ -230,6 +230,12 @@ def count(mask: Any) -> Any:
 
 
 @primitive
+def lowest_bit(word: Any) -> Any:
+    """The place of the lowest set bit of a word that is not 0."""
+    return types.int64, lambda builder, value: builder.cttz(value, ir.IntType(1)(1))
+
+
+@primitive
 def halves(vector: Any) -> Any:
     half = Vector(vector.element, vector.width // 2)
 
@@ -260,5 +266,6 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     return primitive(reduce)
 
 
+lane_or = _reduction(ir.IRBuilder.or_)
 lane_sum = _reduction(ir.IRBuilder.fadd)
 lane_max = _reduction(lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right))

@@ -2,8 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mcbench.core.jit import inline
-from mcbench.core.lanes import WIDTH, Lanes, fma, lane_numbers, lanes, maximum, where
+from mcbench.core.lanes import WIDTH, Lanes, fma, lane_numbers, lane_or, lanes, lowest_bit, maximum, where
+from mcbench.core.maths import to_words
 from mcbench.core.memory import Rows, as_pointer, blend, gather, scatter
 from mcbench.core.streams import STREAM_ROWS, Stream
 
@@ -63,12 +66,20 @@ def _offsets(chosen: Lanes) -> Lanes:
 
 
 @inline
+def _arms_in(chosen: Lanes) -> int:
+    """A bit for each arm that some lane chose. Most lanes play the same few."""
+    return np.int64(lane_or(1 << to_words(chosen)))
+
+
+@inline
 def fetch_row(board: Board, chosen: Lanes, row: int) -> Lanes:
     """One row of each lane's chosen arm."""
     if board.arms > _FEW_ARMS:
         return gather(as_pointer(board.rows + row), _offsets(chosen))
     value = arm_rows(board, 0)[row]
-    for arm in range(1, board.arms):
+    others = _arms_in(chosen) & ~1
+    while others:
+        arm, others = lowest_bit(others), others & (others - 1)
         value = where(chosen == arm, arm_rows(board, arm)[row], value)
     return value
 
@@ -84,7 +95,9 @@ def fetch(policy: Any, board: Board, chosen: Lanes) -> tuple[Arm, Lanes]:
     first, second, is_later = arm_rows(board, 0), arm_rows(board, 1), chosen > 0.0
     pulls, total = where(is_later, second[PULLS], first[PULLS]), where(is_later, second[TOTAL], first[TOTAL])
     location = where(is_later, second[LOCATION], first[LOCATION])
-    for arm in range(2, board.arms):
+    others = _arms_in(chosen) & ~3 if board.arms > 2 else 0
+    while others:
+        arm, others = lowest_bit(others), others & (others - 1)
         rows, is_chosen = arm_rows(board, arm), chosen == arm
         pulls, total = where(is_chosen, rows[PULLS], pulls), where(is_chosen, rows[TOTAL], total)
         location = where(is_chosen, rows[LOCATION], location)
@@ -106,7 +119,9 @@ def put(board: Board, chosen: Lanes, first_row: int, values: tuple[Lanes, ...]) 
             blend(arm_rows(board, 0) + (first_row + place), ~is_second, values[place])
             blend(arm_rows(board, 1) + (first_row + place), is_second, values[place])
         return
-    for arm in range(board.arms):
+    played = _arms_in(chosen)
+    while played:
+        arm, played = lowest_bit(played), played & (played - 1)
         rows, is_chosen = arm_rows(board, arm) + first_row, chosen == arm
         for place in range(len(values)):
             rows[place] = where(is_chosen, values[place], rows[place])
