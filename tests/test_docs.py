@@ -52,13 +52,22 @@ def table(rows, columns):
 
 def catalogue():
     """From a fresh process, where no test has registered a policy of its own."""
-    listed = {topic: json.loads(command("list", topic, "--json").stdout) for topic in ("distributions", "policies", "bounds")}
+    listed = {
+        topic: json.loads(command("list", topic, "--json").stdout) for topic in ("distributions", "policies", "bounds")
+    }
     text = "# Catalogue\n\nGenerated from the definitions, as `mcbench list` is.\n\n## Distributions\n\n"
     text += table(listed["distributions"], {"usage": "Distribution", "summary": "Meaning"})
     text += "\n## Policies\n\nBefore round t of T, each of K arms has N pulls and sample variance V.\n\n"
     text += table(listed["policies"], {"usage": "Policy", "summary": "Rule", "source": "Source"})
     text += "\n## Bounds\n\nA draw X has mean μ and variance v. Sums over arms run over the positive gaps Δ.\n"
-    columns = {"usage": "Bound", "role": "Role", "formula": "Formula", "needs": "Hypotheses", "summary": "Note", "source": "Source"}
+    columns = {
+        "usage": "Bound",
+        "role": "Role",
+        "formula": "Formula",
+        "needs": "Hypotheses",
+        "summary": "Note",
+        "source": "Source",
+    }
     for kind in dict.fromkeys(row["kind"] for row in listed["bounds"]):
         text += f"\n### `{kind}`\n\n" + table([row for row in listed["bounds"] if row["kind"] == kind], columns)
     return text

@@ -18,13 +18,14 @@ from tests.test_random_core import Words, splitmix
 
 COINS = {"name": "bernoulli", "means": [0.5, 0.8, 0.5, 0.2]}
 PAIR = {"name": "bernoulli", "means": [0.2, 0.9]}
-MANY = {"name": "bernoulli", "means": [0.3] * 13 + [0.9]}
+MANY = {"name": "bernoulli", "means": [0.3] * 22 + [0.9]}
+CROWD = {"name": "bernoulli", "means": [0.3] * 69 + [0.9]}
 GAUSSIANS = {"name": "gaussian", "sigma": 2, "means": [0, 1.5, -1]}
 HALF, TWO = {"sigma": 0.5}, {"sigma": 2}
 
 # The policy's name, its options, the arms, and what the twin is told beside the options.
 SAME_PULLS = [
-    *[("ucb1", {}, arms, {}) for arms in (COINS, PAIR, MANY, GAUSSIANS)],
+    *[("ucb1", {}, arms, {}) for arms in (COINS, PAIR, MANY, CROWD, GAUSSIANS)],
     ("ucb1", {"c": 0.5}, COINS, {}),
     *[
         (name, {}, COINS, {})

@@ -78,7 +78,9 @@ def _exp_parts(x: Lanes, series: tuple[float, ...]) -> tuple[Lanes, Lanes]:
     x = minimum(maximum(x, -709.0), 709.0)
     biased = fma(x, _LOG2_E, _ROUNDER + 1023)
     doublings = biased - (_ROUNDER + 1023)
-    rest = fma(doublings, -_LN2_REMAINDER, fma(doublings, -_LN2, x))
+    rest = fma(doublings, -_LN2, x)
+    if len(series) == len(_EXPM1):
+        rest = fma(doublings, -_LN2_REMAINDER, rest)
     return from_bits(bits_of(biased) << _FRACTION_BITS), fma(polynomial(rest, series), rest * rest, rest)
 
 

@@ -19,7 +19,7 @@ REWARD_STREAM, POLICY_STREAM = 0, STREAM_ROWS
 TIE_KEY, BEST_MEAN, MEMORY = range(2 * STREAM_ROWS, 2 * STREAM_ROWS + 3)
 SHARED_ROWS = MEMORY + 4
 
-_FEW_ARMS = 12  # up to here, blending every arm beats addressing each lane's own
+_FEW_ARMS = 20  # up to here, blending the chosen arms beats addressing each lane's own
 
 
 class Board(NamedTuple):
