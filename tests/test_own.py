@@ -157,6 +157,7 @@ def test_an_array_is_resampled_with_tilting():
         (b"\xef\xbb\xbfid;LOSS \r\n1;1,5\r\n;\r\n2;-2\r\n4;\r\n3;1.200,25\r\n", 1),
         ("Losses, 2026\n\nid\tLoss\n1\t1,5\n2\t−2\n3\t1200,25\n".encode("utf-16"), 0),
         ('caf\xe9,loss\n1,"1.5"\n2, -2\n3,"1,200.25"\n'.encode("cp1252"), 0),
+        ("loss\n1.5\n−2\n1200.25\n".encode(), 0),
         (b"Loss\nloss\n1,5\n\n-2\n1200,25", 1),
     ],
 )

@@ -1,5 +1,6 @@
 """The command line. Each verb imports what it needs only when it runs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -32,6 +33,8 @@ def mcbench(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="mcbench")
     except (InputError, RunError) as error:

@@ -136,9 +136,9 @@ def _header(text: str, column: str) -> tuple[str, int, list[str]]:
 
 
 def _csv_cells(path: Path, column: str, by: str | None) -> tuple[list[Cell], str]:
-    import charset_normalizer
+    import ftfy
 
-    text = str(charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+    text = ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
     if not text or "\0" in text:
         raise InputError("is empty, or is not text; save it as CSV or Parquet")
     separator, header_line, header = _header(text, column)

@@ -75,9 +75,7 @@ def _arms(laws: list[Distribution], label: str, prior: Distribution | None = Non
         raise InputError(f"a gap of {gap:g} is too small for float64; use 0, or at least {1 / limits.MAGNITUDE:g}")
     for law in {law.identity: law for law in laws if not law.law.is_lattice}.values():
         if abs(law.shift) > _LARGEST_SHIFT * law.scale:
-            raise InputError(
-                f"float64 cannot hold the noise of {law.label} beside its mean; subtract a constant from all arms"
-            )
+            raise InputError(f"float64 cannot hold the noise of {law.label} beside its mean; shift all the arms to 0")
     return Arms(laws, prior, {"arms": label, "count": len(laws), "gap": gap, **swept})
 
 
