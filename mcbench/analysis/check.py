@@ -21,6 +21,7 @@ _LARGEST_CONVOLUTION = 20
 _CHANCES = (0.5, 0.1, 0.9, 0.25, 0.75, 0.4, 0.6, 0.01, 0.99, 0.001, 0.999, 1e-6, 0.999999)
 _SIGMAS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
 _ROUNDING = 1e-9
+_LOG_HALF = math.log(0.5)
 # What a formula may know in each family, and what is held to at most 1 if it uses none of that.
 _FAMILIES = {
     "bounded": (["variance", "low", "high", "proxy"], None),
@@ -147,7 +148,8 @@ def check(bound: str, family: str = "bounded", side: str = "upper") -> Check:
         if not (log_tail := cell.log_exact()) > -math.inf:
             continue
         cases, laws = cases + 1, laws | {cell.distribution.label}
-        rank = log_bound >= 0, round(log_bound - log_tail, 9)
+        # A tail near 1 makes any bound look tight.
+        rank = log_tail > _LOG_HALF + _ROUNDING, round(log_bound - log_tail, 9)
         if is_refuted := log_bound + _ROUNDING * max(1, -log_tail) < log_tail:
             closest = rank, law, cell, log_tail, log_bound
             break

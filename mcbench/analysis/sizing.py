@@ -32,6 +32,7 @@ from mcbench.runner.schedule import Scheduler
 
 _MOST_SCANNED = 30_000
 _SIMULATION_NANOSECONDS = 1.5e9  # for each step of a search
+_NEEDS_RANGE = r"^empirical (is not (bounded|sub-Gaussian)|has no known sub-gamma).*"
 _REPLICATES = 2_000, 1_000_000
 
 
@@ -211,6 +212,10 @@ def plan(distribution: Any, *, n: Any = None, eps: Any = None, delta: Any = None
     table = pd.DataFrame(
         [(name, float(value), note) for name, value, note in lines], columns=["by", unknown[0], "note"]
     )
+    if found.name == "empirical":
+        table["note"] = table["note"].str.replace(
+            _NEEDS_RANGE, "it needs the range, stated with low and high", regex=True
+        )
     table = pd.concat([table[:1], table[1:].sort_values(unknown[0], kind="stable")], ignore_index=True)
     if unknown == ["delta"]:
         table = table.assign(delta=np.exp(table["delta"]), log10_delta=table["delta"] / math.log(10))

@@ -32,7 +32,8 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", headings: int = 0) -> None:
+    """In the first `headings` columns, a name is printed only on the first of its lines."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -40,8 +41,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True, padding=(0, 1))
     for name in header:
         table.add_column(name, overflow="fold")
-    for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
+    above: list[str] = []
+    for row in ([printable(str(cell)) for cell in row] for row in rows):
+        repeats = sum(row[:length] == above[:length] for length in range(1, headings + 1))
+        table.add_row(*[""] * repeats, *row[repeats:])
+        above = row
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
     with console.capture() as captured:
         console.print(table)

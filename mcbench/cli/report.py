@@ -21,10 +21,5 @@ def report(
     if as_json:
         return print_json({"report": str(page), "verdicts": answers})
     rows = [(section.name, *answer) for section in sections for answer in section.answers]
-    # Each name is printed once, on the first of its lines.
-    lines = [
-        [cell if row[: column + 1] != above[: column + 1] else "" for column, cell in enumerate(row)]
-        for above, row in zip([(), *rows], rows, strict=False)
-    ]
-    print_table(["scenario", "subject", "verdict", "bounds, with bound / truth"], lines)
+    print_table(["scenario", "subject", "verdict", "bounds, with bound / truth"], rows, headings=2)
     return print(f"Report: {page}")

@@ -47,7 +47,9 @@ def run(
                 tables = carry_out(plan, executor, out, force=force, progress=True, tell=tell)
                 seconds, reused = tables.metadata["seconds"], tables.metadata["reused_share"]
                 note = f", {reused:.0%} of it from saved work" if reused else ""
-                tell(f"{tables.name}: {plan.cells:,} cells in {duration(seconds)}{note} -> {out / tables.name}")
+                tell(
+                    f"{tables.name}: {plan.cells:,} cell{'s' * (plan.cells > 1)} in {duration(seconds)}{note} -> {out / tables.name}"
+                )
                 if as_json:
                     verdicts += summarise(tables).assign(scenario=tables.name).to_dict("records")
                 elif not quiet:
@@ -108,4 +110,4 @@ def _print_verdicts(tables: "Tables") -> None:
 
     table = readable(summarise(tables))
     if len(table):
-        print_table(table.columns, table.to_numpy(), tables.title)
+        print_table(table.columns, table.to_numpy(), tables.title, headings=1)
