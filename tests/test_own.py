@@ -141,6 +141,11 @@ def test_a_heavy_scipy_tail_has_no_chernoff_bound():
     assert bounds.value[["chernoff", "markov-moment", "berry-esseen"]].isna().tolist() == [True, True, False]
 
 
+def test_a_tabulated_law_claims_no_cumulant_that_its_table_cannot_give():
+    exact = mcbench.run({"kind": "mgf", "distribution": stats.geom(0.5), "lam": [0.1, 1]}).estimates.cgf_exact
+    assert exact.tolist() == pytest.approx([-math.log(2 * math.exp(-0.1) - 1) - 0.2, math.nan], nan_ok=True)
+
+
 def test_an_array_is_resampled_with_tilting():
     values = np.random.default_rng(0).normal(size=30)
     means = np.add.outer(values, values).ravel() / 2

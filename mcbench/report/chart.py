@@ -170,7 +170,9 @@ class Chart:
             self._draw_intervals(ax, x, y, [curve[end].to_numpy(float) for end in measure.interval], colour, is_dense)
 
     def _draw_intervals(self, ax: Axes, x: Any, y: Any, ends: list[Any], colour: str, is_dense: bool) -> None:
-        low, high = np.where(np.isnan(y), np.nan, np.maximum(ends[0], y - 1e9)), ends[1]
+        # A limit of 0 is drawn as far below the axis, where a logarithm can still place it.
+        floor = y - 1e9 if self.measure.is_log10 else np.where(ends[0] == 0, 1e-300, -np.inf)
+        low, high = np.where(np.isnan(y), np.nan, np.maximum(ends[0], floor)), ends[1]
         if is_dense:
             ax.fill_between(x, low, _finite(high), color=colour, alpha=0.2, linewidth=0)
             if len(self._curves) > 1:

@@ -15,6 +15,11 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    **{
+        letter: f"$\\{name}$"
+        for letter, name in zip("Δδεσλμ", ["Delta", "delta", "epsilon", "sigma", "lambda", "mu"], strict=True)
+    },
+    "√": r"$\surd$",
     "×": r"$\times$",
     "∞": r"$\infty$",
     "²": r"$^2$",

@@ -68,7 +68,9 @@ def distinguishing(frame: pd.DataFrame, keys: Sequence[str], given: Sequence[str
 
 
 def thinned(frame: pd.DataFrame, columns: Sequence[str], most: int) -> list[pd.DataFrame]:
-    """At most `most` groups of rows, as a regular grid: the column with the most values loses some first."""
+    """At most `most` groups of rows, as a regular grid.
+
+    The column with the most values loses some first, and policies last."""
     codes = {column: pd.factorize(frame[column], use_na_sentinel=False)[0] for column in columns}
     kept = {column: int(code.max()) + 1 for column, code in codes.items()}
     while True:
@@ -78,7 +80,7 @@ def thinned(frame: pd.DataFrame, columns: Sequence[str], most: int) -> list[pd.D
         groups = frame[is_kept].groupby([code[is_kept] for code in codes.values()] or np.zeros(len(frame)))
         if groups.ngroups <= most:
             return [rows for _, rows in groups] or [rows for _, rows in spread(split(frame, columns), most)]
-        widest = max(kept, key=kept.__getitem__)
+        widest = max(kept, key=lambda column: (kept[column] > 1 and column != "policy_label", kept[column]))
         kept[widest] = min(kept[widest] - 1, most)
 
 

@@ -71,9 +71,9 @@ BOUND_STYLES: dict[str, tuple[str, Any]] = {
     "ucb1": (RED, _LONG),
     "etc": (BLUE, _LONG),
     "etc-gap": (GREEN, _LONG),
-    "etc-gap-sqrt": (GREEN, _DASHED),
+    "etc-gap-sqrt": (WINE, _DASHED),
     "ucb-delta": (PINK, _LONG),
-    "ucb-delta-sqrt": (PINK, _DASHED),
+    "ucb-delta-sqrt": (INDIGO, _DASHED),
     "moss": (ORANGE, _DASHED),
     "ucb-asymptotic": (INDIGO, _LONG),
     "kl-ucb": (WINE, _LONG),
@@ -121,7 +121,7 @@ def spans_decades(values: Any, decades: float = 1.5) -> bool:
 
 
 def use_log_scale(ax: Axes, which: str) -> None:
-    getattr(ax, f"set_{which}scale")("log")
+    getattr(ax, f"set_{which}scale")("log", nonpositive="mask" if which == "y" else "clip")
     axis: Axis = getattr(ax, f"{which}axis")
 
     def label(value: float, position: int) -> str:

@@ -125,6 +125,12 @@ class Counts(Atoms):
     def variance(self) -> float:  # type: ignore[override]
         return float(np.exp(self._log_masses) @ (self._points - float(self.mean)) ** 2)
 
+    def cgf(self, lam: float) -> float:
+        """NaN where the tilt reaches the end of the table and the law goes on."""
+        sign, end = (UPPER, -1) if lam > 0 else (LOWER, 0)
+        is_cut_off = self.limit(sign) != self.end(sign) and self.nodes(lam).tilted(lam)[end] > 1e-15
+        return math.nan if is_cut_off else super().cgf(lam)
+
     __hash__ = Atoms.__hash__
 
 
