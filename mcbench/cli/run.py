@@ -47,9 +47,8 @@ def run(
                 tables = carry_out(plan, executor, out, force=force, progress=True, tell=tell)
                 seconds, reused = tables.metadata["seconds"], tables.metadata["reused_share"]
                 note = f", {reused:.0%} of it from saved work" if reused else ""
-                tell(
-                    f"{tables.name}: {plan.cells:,} cell{'s' * (plan.cells > 1)} in {duration(seconds)}{note} -> {out / tables.name}"
-                )
+                cells = f"{plan.cells:,} cells" if plan.cells > 1 else "1 cell"
+                tell(f"{tables.name}: {cells} in {duration(seconds)}{note} -> {out / tables.name}")
                 if as_json:
                     verdicts += summarise(tables).assign(scenario=tables.name).to_dict("records")
                 elif not quiet:

@@ -49,7 +49,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-LANES, WORDS, MASK = Vector(types.float64), Vector(types.uint64), Vector(types.boolean)
+LANES, MASK = Vector(types.float64), Vector(types.boolean)
 
 
 def primitive(typer: Callable[..., Any]) -> Any:

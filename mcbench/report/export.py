@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+_GREEK = {"Δ": "Delta", "δ": "delta", "ε": "epsilon", "σ": "sigma", "λ": "lambda", "μ": "mu"}
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},
@@ -15,10 +16,7 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    **{
-        letter: f"$\\{name}$"
-        for letter, name in zip("Δδεσλμ", ["Delta", "delta", "epsilon", "sigma", "lambda", "mu"], strict=True)
-    },
+    **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
     "√": r"$\surd$",
     "×": r"$\times$",
     "∞": r"$\infty$",
