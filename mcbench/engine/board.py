@@ -66,7 +66,7 @@ def _offsets(chosen: Lanes) -> Lanes:
 
 
 @inline
-def _arms_in(chosen: Lanes) -> int:
+def _arms_in(chosen: Lanes) -> Any:
     """A bit for each arm that some lane chose. Most lanes play the same few."""
     return np.int64(lane_or(1 << to_words(chosen)))
 

@@ -210,7 +210,8 @@ class Chart:
         measure = self.measure
         columns = [measure.value, *filter(None, [measure.exact])]
         seen = _finite(rows[columns].to_numpy(float).ravel())
-        lines = np.concatenate([seen, *bounds])
+        bands = [rows[measure.band[1]]] if measure.band and "90% of runs" in self.legend else []
+        lines = np.concatenate([seen, *bounds, *bands])
         if measure.is_log10:
             limits = _finite(rows[measure.interval[1]]) if measure.interval else []
             known = np.concatenate([seen, limits])
@@ -219,7 +220,7 @@ class Chart:
             top = np.nanmax(np.concatenate([lines, limits]), initial=bottom + 1)
             margin = 0.04 * (top - bottom)
             ax.set_ylim(bottom - 2 * margin, top + margin)
-            style.show_as_powers(ax.yaxis)
+            style.show_as_powers(ax.yaxis, bottom - 2 * margin, top + margin)
         elif (seen > 0).any() and (
             np.nanmax(lines) > 30 * np.nanmax(seen) if measure.log_axis is None else measure.log_axis
         ):

@@ -103,6 +103,7 @@ def setting(column: str, value: Any) -> str:
         return re.sub(r"(?<![\w.])\d+\.\d{9,}(?![\w.])", lambda long: number(float(long[0])), value)
     if isinstance(value, str) or pd.isna(value):
         return number(value)
+    column = re.sub(r"^arm(\d+)_(.*)", r"\2 of arm \1", column)
     return f"{SYMBOLS.get(column, column.removeprefix('policy_'))} = {number(value)}"
 
 

@@ -143,9 +143,12 @@ class _DecadeLocator(LogLocator):
         return super().tick_values(vmin, vmax)
 
 
-def show_as_powers(axis: Axis) -> None:
+def show_as_powers(axis: Axis, low: float, high: float) -> None:
     """For an axis that carries base-10 logarithms, and so has no lower limit."""
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 10], integer=True, min_n_ticks=1))
-    axis.set_major_formatter(
-        FuncFormatter(lambda log, _: power_of_ten(log) if abs(log - round(log)) < 1e-9 else from_log10(log))
-    )
+    if high - low < 2.2:
+        ticks = np.add.outer(np.arange(math.floor(low), math.ceil(high)), np.log10([1, 2, 5])).ravel()
+        ticks = ticks[(low <= ticks) & (ticks <= high)]
+        axis.set_ticks(ticks, [from_log10(tick) for tick in ticks])
+    else:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 10], integer=True))
+        axis.set_major_formatter(FuncFormatter(lambda log, _: power_of_ten(log)))
