@@ -15,6 +15,7 @@ from mcbench.report.section import typeset
 from mcbench.runner.plan import Plan
 from mcbench.runner.registry import find, registered
 from tests.support import command
+from tests.test_input import BANDIT, TAIL
 
 LABEL = "=cost_$5_vs_$10 <b>"
 LABELLED = {
@@ -152,3 +153,22 @@ def test_every_scenario_runs_draws_and_fails_only_where_it_should(name):
     assert compared.query("agrees != 'yes' and note == ''").empty
     assert "no single row matches it" not in set(compared.note)
     assert all(drawing.draw().axes for drawing in figures.drawings(result)[:2])
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        TAIL | {"distribution": "uniform", "n": [2, 3], "eps": [0.6, 0.7]},
+        TAIL | {"eps": None, "threshold": [-1, 0.2, 0.7], "n": [1, 2], "distribution": "uniform"},
+        TAIL | {"bounds": [], "seed": [0, 1]},
+        BANDIT | {"horizon": 1},
+        BANDIT | {"arms": {"name": "bernoulli", "gap": [0, 0.1]}, "horizon": 50},
+        BANDIT | {"arms": {"name": "gaussian", "prior": "gaussian", "count": [2, 5]}},
+    ],
+)
+def test_results_with_nothing_much_in_them_still_draw(scenario):
+    result = mcbench.run(scenario)
+    for figure in [result.plot().figure, *(drawing.draw() for drawing in figures.drawings(result))]:
+        figure.draw_without_rendering()
+        assert figure.axes[0].has_data()
+    pyplot.close("all")

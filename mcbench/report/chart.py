@@ -150,7 +150,7 @@ class Chart:
         if measure.log_axis and measure.interval:
             y = np.where(y > 0, y, np.nan)
         look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3.4, "linewidth": 1.1, "zorder": 3}
-        look["markevery"] = (0.013 * (place % 6), 0.08) if is_dense and np.isfinite(y).sum() > 1 else None
+        look["markevery"] = _spaced_markers(ax, x, place) if is_dense else None
         look["marker"] = marker if len(curve) < 500 else None
         dashes = "none" if has_exact_line and len(curve) < 500 else "-" if place < len(style.COLOURS) else "--"
         (handle,) = ax.plot(x, y, linestyle=dashes, **look)
@@ -233,6 +233,13 @@ class Chart:
             ax.set_ylim(
                 max(ax.get_ylim()[0], low - 0.03 * (high - low)), min(ax.get_ylim()[1], high + (high - low or 1) / 3)
             )
+
+
+def _spaced_markers(ax: Axes, x: Any, curve: int) -> list[int]:
+    """About a dozen, evenly along the axis, and staggered between curves."""
+    along = np.log(np.maximum(x, 1e-300)) if ax.get_xscale() == "log" else x
+    wanted = along[0] + (along[-1] - along[0]) * (np.arange(12) + curve % 6 / 6) / 12
+    return np.unique(np.searchsorted(along, wanted)).tolist()
 
 
 def _finite(values: Any) -> Any:

@@ -37,7 +37,8 @@ def best_bound_map(panels: list[tuple[str, pd.DataFrame]], x: str, y: str, label
         best = valid[(valid["log10_bound"] <= least * (1 - 1e-6))]
         best = best.sort_values("bound_label", key=lambda names: names.map(order).fillna(len(order)), kind="stable")
         names = best["bound_label"].where(best["log10_bound"] < 0, _NONE).groupby([best[y], best[x]]).first()
-        winners.append(names.unstack().reindex(index=np.unique(bounds[y]), columns=np.unique(bounds[x])).fillna(_NONE))
+        cells = names.unstack().reindex(index=np.unique(bounds[y]), columns=np.unique(bounds[x]))
+        winners.append(cells.astype(object).fillna(_NONE))
     names = list(dict.fromkeys(np.concatenate([cells.to_numpy().ravel() for cells in winners])))
     colours = _area_colours(names)
     figure, axes = grid(len(panels))
