@@ -46,7 +46,8 @@ def dask(tmp_path):
         yield client, lambda **environment: start("worker", "--nthreads", "1", "--no-nanny", **environment)
 
 
-def test_unlike_workers_give_the_local_tables_even_if_one_dies(dask):
+def test_unlike_workers_give_the_local_tables_even_if_one_dies(dask, monkeypatch):
+    monkeypatch.setattr(cluster.Cluster, "task_seconds", 0.01)
     client, start_worker = dask
     doomed = start_worker()
     start_worker(**(AVX2 if platform.machine() == "x86_64" else {}))
@@ -71,7 +72,8 @@ def test_unlike_workers_give_the_local_tables_even_if_one_dies(dask):
     }
     for scenario in [*({"kind": kind, **SCENARIOS[kind]} for kind in ("bandit", "tail", "coverage")), own]:
         assert_same(mcbench.run(scenario, client=client), mcbench.run(scenario))
-    assert doomed.poll() is not None
+    killer.join()
+    assert doomed.wait() != 0
 
 
 def test_no_workers_or_another_version_gets_a_message(dask, monkeypatch):

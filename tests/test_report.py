@@ -49,7 +49,7 @@ def test_a_label_stays_text_everywhere(report):
     assert f"'{LABEL}" in (folder / "verdicts.csv").read_text()
     assert r"=cost\_\$5\_vs\_\$10 \textless{}b\textgreater{}" in (folder / "verdicts.tex").read_text()
     assert r"=cost\_\$5\_vs\_\$10 \<b\>" in (folder / "verdicts.md").read_text()
-    assert r"=cost_\$5_vs_\$10 <b>" in html_module.unescape((folder / "figures" / "tail-by-eps.svg").read_text())
+    assert LABEL in html_module.unescape((folder / "figures" / "tail-by-eps.svg").read_text())
     assert "<b>" not in mcbench.load(folder)._repr_html_()
 
 

@@ -133,9 +133,10 @@ class Formula:
             raise InputError(f"{self.text!r:.200} has no value: {cause}") from None
         if isinstance(value, np.ndarray):
             raise InputError(f"{self.text!r:.200} gives a list; wrap it in sum(...), min(...) or max(...)")
+        value = _mp.mpf(value.item() if isinstance(value, np.generic) else value)
         if _mp.isnan(value):
             raise InputError(f"{self.text!r:.200} has no value: it is not a number")
-        return _mp.mpf(value.item() if isinstance(value, np.generic) else value)
+        return value
 
     def _literal(self, node: ast.Constant) -> Any:
         if isinstance(node.value, int):
