@@ -250,6 +250,12 @@ def test_a_thousand_arms():
     assert (row.regret, row.pulls[0]) == (999, 501)
 
 
+def test_the_label_of_many_arms_is_short_and_still_tells_instances_apart():
+    arms = [coins(*np.linspace(0.9, 0.1, 300), final) for final in (0, 0.01)]
+    labels = mcbench.bandit(arms=arms, policies=["ucb1"], horizon=1, replicates=2).estimates.arms
+    assert (labels.nunique(), labels.str.len().max() < 140) == (2, True)
+
+
 def test_adding_a_policy_or_checkpoints_leaves_the_other_rows_alone():
     few = mcbench.bandit(arms=TEN, policies=["ucb1"], horizon=500, replicates=3000).estimates
     more = mcbench.bandit(arms=TEN, policies=["etc", "ucb1"], horizon=500, replicates=3000).estimates

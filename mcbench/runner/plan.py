@@ -17,6 +17,7 @@ from llvmlite import binding
 
 from mcbench.bounds.own import OwnBound
 from mcbench.bounds.verdicts import FALSE_ALARM_RATE
+from mcbench.core import limits
 from mcbench.core.errors import InputError, located
 from mcbench.core.fields import Fields, check, reading, show
 from mcbench.core.jit import SOURCE_DIGEST
@@ -50,6 +51,8 @@ class Plan:
             for scenario in self.scenarios:
                 self.experiments.append(experiment := self.kind(scenario))
                 limit_cells(experiment.cells * len(self.scenarios))
+                if experiment.comparisons * len(self.scenarios) > limits.ROWS:
+                    raise InputError(f"the sweep has over {limits.ROWS:,} rows, which is the limit; split it", "seed")
                 self.jobs += [Job(simulation, scenario.replicates, WIDTH) for simulation in experiment.simulations]
 
     def _scenarios(self, quick: bool) -> list[Any]:
@@ -103,7 +106,6 @@ class Plan:
                     part.estimates[name], part.keys = getattr(scenario, name), [*part.keys, name]
         metadata = {
             "name": self.source.name,
-            "origin": self.source.origin,
             "scenario": self.resolved,
             "fingerprint": self.fingerprint,
             "seed": self.resolved["seed"],

@@ -35,7 +35,7 @@ def carry_out(
             reused = meter.reused / plan.seconds
             tables = plan.tables(summaries, seconds=meter.elapsed, workers=executor.workers, reused_share=reused)
         if folder and (kept := folder.save(tables, keep_earlier=not force)):
-            tell(f"{name}: the scenario changed; its earlier results are kept in {kept}")
+            tell(f"{name}: the scenario or the code changed; earlier results are kept in {kept}")
     return tables
 
 

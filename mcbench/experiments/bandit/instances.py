@@ -1,5 +1,6 @@
 """The `arms` field of a scenario."""
 
+import hashlib
 import itertools
 import math
 from fractions import Fraction
@@ -22,6 +23,7 @@ from mcbench.laws.distribution import (
 )
 
 _LARGEST_SHIFT = 10**9  # in units of the noise
+_LONGEST_LABEL = 120
 _SHAPES = ("means", "gap", "prior")
 
 
@@ -76,6 +78,9 @@ def _arms(laws: list[Distribution], label: str, prior: Distribution | None = Non
     for law in {law.identity: law for law in laws if not law.law.is_lattice}.values():
         if abs(law.shift) > _LARGEST_SHIFT * law.scale:
             raise InputError(f"float64 cannot hold the noise of {law.label} beside its mean; shift all the arms to 0")
+    if len(label) > _LONGEST_LABEL:
+        # It stands in every row of the tables.
+        label = f"{label[:_LONGEST_LABEL].rpartition(', ')[0]}, … {hashlib.sha256(label.encode()).hexdigest()[:8]}"
     return Arms(laws, prior, {"arms": label, "count": len(laws), "gap": gap, **swept})
 
 
