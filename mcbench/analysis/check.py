@@ -8,19 +8,20 @@ from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 from mcbench.bounds import law_formula
+from mcbench.bounds.verdicts import ROUNDING
 from mcbench.core.errors import InputError, NotApplicable, located
-from mcbench.core.fields import Fields, Word
+from mcbench.core.fields import Fields, Side, Word
 from mcbench.core.fields import check as check_fields
 from mcbench.core.formula import Formula
 from mcbench.experiments.tail.cell import SIGNS, Cell
 from mcbench.laws.distribution import Distribution, single
+from mcbench.laws.law import lattice_total
 from mcbench.report.text import from_log10, toml_text
 
 _SIZES = (1, 2, 3, 4, 5, 7, 10, 20, 50, 100, 300, 1000, 10_000, 10**6)
 _LARGEST_CONVOLUTION = 20
 _CHANCES = (0.5, 0.1, 0.9, 0.25, 0.75, 0.4, 0.6, 0.01, 0.99, 0.001, 0.999, 1e-6, 0.999999)
 _SIGMAS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
-_ROUNDING = 1e-9
 _LOG_HALF = math.log(0.5)
 # What a formula may know in each family, and what is held to at most 1 if it uses none of that.
 _FAMILIES = {
@@ -33,7 +34,7 @@ _FAMILIES = {
 class Question(Fields):
     bound: str
     family: Annotated[Literal["bounded", "subgaussian", "finite-variance"], Word]
-    side: Annotated[Literal["upper", "lower", "both"], Word]
+    side: Side
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _deviations(distribution: Distribution, n: int, side: str) -> Iterator[Fract
             totals = [
                 end,
                 end - sign,
-                *(sign * math.ceil(sign * total) for total in totals if sign * total < sign * end),
+                *(lattice_total(law, total, sign) for total in totals if sign * total < sign * end),
             ]
         found |= {sign * (total / Fraction(n) - law.mean) * distribution.scale for total in totals}
     return (eps for eps in sorted(found) if eps > 0)
@@ -149,8 +150,8 @@ def check(bound: str, family: str = "bounded", side: str = "upper") -> Check:
             continue
         cases, laws = cases + 1, laws | {cell.distribution.label}
         # A tail near 1 makes any bound look tight.
-        rank = log_tail > _LOG_HALF + _ROUNDING, round(log_bound - log_tail, 9)
-        if is_refuted := log_bound + _ROUNDING * max(1, -log_tail) < log_tail:
+        rank = log_tail > _LOG_HALF + ROUNDING, round(log_bound - log_tail, 9)
+        if is_refuted := log_bound + ROUNDING * max(1, -log_tail) < log_tail:
             closest = rank, law, cell, log_tail, log_bound
             break
         if closest is None or rank < closest[0]:

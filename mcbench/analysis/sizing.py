@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_UP, Context
 from fractions import Fraction
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcbench.bounds.tail import TAIL_BOUNDS, Tail, evaluate
+from mcbench.bounds.tail import TAIL_BOUNDS, Tail, can_size_a_sample, evaluate
 from mcbench.core import limits
 from mcbench.core.catalogue import Choice
 from mcbench.core.errors import InputError, located
-from mcbench.core.fields import Fields, OpenProbability, Positive, Word, check, reading, show, snapped
+from mcbench.core.fields import Fields, OpenProbability, Positive, Side, check, reading, show, snapped
 from mcbench.core.intervals import ALPHA, mean_interval
 from mcbench.core.lanes import WIDTH
 from mcbench.core.work import Job
@@ -40,7 +40,7 @@ class Question(Fields):
     n: SampleSize | None = None
     eps: Positive | None = None
     delta: OpenProbability | None = None
-    side: Annotated[Literal["upper", "lower", "both"], Word]
+    side: Side
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ def plan(distribution: Any, *, n: Any = None, eps: Any = None, delta: Any = None
     if question.eps:
         with located("eps"):
             check_reach(search.cell(1), question.eps)
-    bounds = [Choice(each, {}) for each in TAIL_BOUNDS if not each.facts.keys() & {"role", "single_draw"}]
+    bounds = [Choice(each, {}) for each in TAIL_BOUNDS if can_size_a_sample(each)]
     lines = [("truth", *search.in_truth()), *((bound.name, *search.by_bound(bound)) for bound in bounds)]
     table = pd.DataFrame(
         [(name, float(value), note) for name, value, note in lines], columns=["by", unknown[0], "note"]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcbench.core.arrays import Floats
-from mcbench.core.catalogue import Catalogue, Choice
+from mcbench.core.catalogue import Catalogue, Choice, Definition
 from mcbench.core.errors import NotApplicable, require
 from mcbench.laws.distribution import Distribution
 from mcbench.laws.law import UPPER, Law, room_beyond
@@ -128,6 +128,11 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
 
 _SEARCH_STEPS = np.concatenate([[0.0], np.geomspace(1e-3, 650, 15)])[:, None]
 _REFINEMENTS = 3
+
+
+def can_size_a_sample(bound: Definition) -> bool:
+    """Whether it is an upper bound that holds at every n."""
+    return not bound.facts.keys() & {"role", "single_draw"}
 
 
 def sample_ratio(bound: Choice, sides: Sequence[Tail], log_truth: Floats) -> Floats:

@@ -14,7 +14,7 @@ Role = Literal["upper", "lower", "approximation", "asymptotic", "worst-case"]
 FALSE_ALARM_RATE = 1e-6
 _TIGHT = math.log(3)
 _RATE_TIGHT = 0.9
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 # Indexed by how far the bound is from the truth and on which side, so that both ends of an interval can be compared.
 _GRADES = np.array(["loose", "rate-tight", "tight", "rate-tight", "loose"])
@@ -43,7 +43,7 @@ class Truth:
         """For bounds on `rows`. NaN means not applicable; an upper bound of `trivial` or more says nothing."""
         low, high = (self._exact_or(end, rows) for end in self.interval)
         guard_low, guard_high = (self._exact_or(end, rows) for end in self.guard)
-        rounding = _ROUNDING * np.maximum(1, np.abs(np.nan_to_num(bound, posinf=0, neginf=0)))
+        rounding = ROUNDING * np.maximum(1, np.abs(np.nan_to_num(bound, posinf=0, neginf=0)))
         grade, other_grade = self._grade(bound, low), self._grade(bound, high)
         is_wrong_side = {"upper": grade < _TIGHT_GRADE, "lower": grade > _TIGHT_GRADE}.get(role, False)
         is_attained = (np.abs(slack(bound, low)) <= rounding) & (np.abs(slack(bound, high)) <= rounding)

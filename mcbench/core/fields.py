@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
 
@@ -93,6 +93,7 @@ OpenProbability = Annotated[Positive, AfterValidator(_below_one)]
 Whole = Annotated[int, PlainValidator(_whole), WHOLE]
 Reals = Annotated[list[Real], UNSWEPT]
 Word = BeforeValidator(spelled)
+Side = Annotated[Literal["upper", "lower", "both"], Word]
 
 
 _reading = ContextVar[tuple[Path, list[str]] | None]("reading", default=None)

@@ -149,7 +149,7 @@ class Chart:
         has_exact_line = np.isfinite(exact).sum() >= max(np.isfinite(y).sum() / 2, 2)
         if measure.log_axis and measure.interval:
             y = np.where(y > 0, y, np.nan)
-        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3.4, "linewidth": 1.1, "zorder": 3}
+        look: dict[str, Any] = {"color": colour, "markersize": 3.4, "linewidth": 1.1, "zorder": 3}
         look["markevery"] = _spaced_markers(ax, x, place) if is_dense else None
         look["marker"] = marker if len(curve) < 500 else None
         dashes = "none" if has_exact_line and len(curve) < 500 else "-" if place < len(style.COLOURS) else "--"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mcbench.core import limits
 from mcbench.core.arrays import Floats
 from mcbench.core.catalogue import Choice
 from mcbench.core.errors import InputError, NotApplicable, located
-from mcbench.core.fields import Fields, OpenProbability, Word, between
+from mcbench.core.fields import Fields, OpenProbability, Side, between
 from mcbench.core.intervals import ALPHA, share_interval
 from mcbench.core.jit import kernel
 from mcbench.core.memory import aligned_rows
@@ -50,7 +50,7 @@ class CoverageScenario(Scenario):
 
 
 class Point(Fields):
-    side: Annotated[Literal["upper", "lower", "both"], Word]
+    side: Side
     peeking: bool
     n: SampleSize
     delta: Annotated[OpenProbability, between(1e-100)]

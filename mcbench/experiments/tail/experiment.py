@@ -14,7 +14,7 @@ from mcbench.bounds.own import FormulaFields, OwnBound, chosen_bounds
 from mcbench.bounds.tail import TAIL_BOUNDS
 from mcbench.bounds.verdicts import Truth
 from mcbench.core.errors import InputError, located
-from mcbench.core.fields import Fields, Positive, Real, Word, show, snapped
+from mcbench.core.fields import Fields, Positive, Real, Side, Word, show, snapped
 from mcbench.core.intervals import ALPHA, mean_interval
 from mcbench.core.sweep import limit_cells, sweep
 from mcbench.experiments.experiment import Experiment, Replicates, SampleSize, Scenario
@@ -56,7 +56,7 @@ class Event(Fields):
     n: SampleSize
     eps: Positive | None = None
     threshold: Real | None = None
-    side: Annotated[Literal["upper", "lower", "both"], Word]
+    side: Side
 
     def cell(self, distribution: Distribution) -> Cell:
         level: Any = self.eps if self.threshold is None else self.threshold

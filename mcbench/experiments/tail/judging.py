@@ -7,7 +7,7 @@ import numpy as np
 
 from mcbench.bounds import law_formula
 from mcbench.bounds.own import OwnBound
-from mcbench.bounds.tail import Tail, evaluate, sample_ratio
+from mcbench.bounds.tail import Tail, can_size_a_sample, evaluate, sample_ratio
 from mcbench.bounds.verdicts import Truth, exponent_ratio
 from mcbench.core.arrays import Floats, Integers
 from mcbench.core.catalogue import Choice
@@ -45,7 +45,7 @@ def judge_bounds(
         else:
             logs, reason = evaluate(bound, sides)
             is_comparable = ~np.isnan(logs) & np.isfinite(log_truth)
-            if not bound.definition.facts.keys() & {"role", "single_draw"} and is_comparable.any():
+            if can_size_a_sample(bound.definition) and is_comparable.any():
                 samples = np.where(is_comparable, sample_ratio(bound, sides, log_truth), np.nan)
         readings = {"exponent_ratio": exponent_ratio(logs, log_truth), "sample_ratio": samples}
         findings.judge(bound, "tail", truth, rows, logs, reason, **readings)
