@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import mcbench
-from mcbench.engine.ledger import REGRET, REGRET_SQUARED
+from mcbench.core.lanes import WIDTH
+from mcbench.engine.ledger import ARM_PULLS, REGRET, REGRET_SQUARED
 from mcbench.experiments.bandit.trajectories import QUANTILES, Handover
 from mcbench.laws.special import coin_divergence
 from tests import twins
-from tests.support import last, sigmas
+from tests.support import assert_counts_fit, last, sigmas
 from tests.test_policies import simulation_of
 
 ALL = list(twins.TWINS)
@@ -67,6 +68,29 @@ def test_round_robin_has_the_same_pseudo_regret_in_every_run(method):
 def test_ties_favour_no_arm():
     row = last(mcbench.bandit(arms=coins(0, 0, 0), policies=["greedy"], horizon=300, replicates=10_000))
     assert np.abs(row.pulls - 100).max() < sigmas(3) * math.sqrt(297 * 2 / 9 / 10_000)
+
+
+@pytest.mark.parametrize("policy", ["ucb1", "kl-ucb"])
+@pytest.mark.parametrize("means", [(1, 1), (0, 0, 0), (0, 1, 0, 1, 1), (1, 0) * 32, (0, 1, 1) * 50])
+def test_the_first_tie_is_uniform_over_the_tied_arms(policy, means):
+    row = last(mcbench.bandit(arms=coins(*means), policies=[policy], horizon=len(means) + 1, replicates=20_000))
+    is_best = np.equal(means, max(means))
+    assert_counts_fit(np.round((row.pulls - 1) * 20_000), is_best / is_best.sum())
+
+
+@pytest.mark.parametrize("method", ["auto", "direct"])
+@pytest.mark.parametrize("arms", [coins(0.7, 0.5), coins(0.8, 0.4, 0.6), ["uniform", "beta(a=2, b=5)", "rademacher"]])
+def test_a_group_of_runs_does_not_depend_on_the_groups_played_beside_it(arms, method):
+    """Under `auto` the groups on coins begin to leap at different rounds."""
+    simulation = simulation_of(arms=arms, policies=["ucb1"], horizon=3e5, checkpoints=[1000], method=method)
+    if method == "auto" and simulation.handover != Handover():
+        simulation = replace(simulation, handover=Handover(2**16, 0.0102))
+    playing = simulation.prepared()
+    together, *alone = (
+        playing.simulate(first, groups * WIDTH, np.zeros(1)).sums["sums"][:, ARM_PULLS:]
+        for first, groups in [(0, 5), *((group, 1) for group in range(5))]
+    )
+    np.testing.assert_array_equal(together, sum(alone))
 
 
 def test_an_idle_arm_keeps_a_fresh_index():
@@ -256,12 +280,17 @@ def test_the_label_of_many_arms_is_short_and_still_tells_instances_apart():
     assert (labels.nunique(), labels.str.len().max() < 140) == (2, True)
 
 
-def test_adding_a_policy_or_checkpoints_leaves_the_other_rows_alone():
+def test_adding_a_policy_leaves_the_other_rows_alone():
     few = mcbench.bandit(arms=TEN, policies=["ucb1"], horizon=500, replicates=3000).estimates
     more = mcbench.bandit(arms=TEN, policies=["etc", "ucb1"], horizon=500, replicates=3000).estimates
     pd.testing.assert_frame_equal(more[more.policy == "ucb1"].reset_index()[few.columns], few, check_exact=True)
-    sparse = mcbench.bandit(arms=TEN, policies=["ucb1"], horizon=500, replicates=3000, checkpoints=[33])
-    assert last(sparse).pulls.tolist() == few.pulls.iloc[-1].tolist()
+
+
+@pytest.mark.parametrize("arms", [TEN, coins(0.6, 0.5), ["uniform", "beta(a=2, b=5)"]])
+def test_checkpoints_change_no_pull(arms):
+    fields = {"arms": arms, "policies": ALL, "horizon": 500, "replicates": 200, "method": "direct"}
+    dense, sparse = (mcbench.bandit(**fields, checkpoints=rounds).estimates for rounds in (range(1, 500), [33]))
+    np.testing.assert_array_equal(*(np.stack(rows.pulls[rows.t == 500]) for rows in (dense, sparse)))
 
 
 def test_a_false_regret_bound_is_caught():

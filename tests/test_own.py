@@ -4,6 +4,7 @@ import math
 import tomllib
 
 import mpmath
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,8 @@ from scipy import stats
 
 import mcbench
 from mcbench.core.datafile import read_column
-from tests.support import command, last, sigmas
+from mcbench.policies.own_maths import SUBSTITUTES
+from tests.support import assert_counts_fit, command, last, sigmas
 from tests.test_tails import assert_agree, assert_matches_exact
 
 PAIR = {"name": "bernoulli", "means": [0.5, 0.4]}
@@ -42,6 +44,34 @@ def test_a_randomised_index():
 
     arms = {"name": "gaussian", "sigma": 2, "gap": 1}
     assert_alike(regret(my_thompson, arms=arms), regret("thompson", arms=arms))
+
+
+def test_an_index_that_changes_only_at_a_pull():
+    @mcbench.index_policy("my-moss")
+    def my_moss(mean, pulls, horizon, arms):
+        return mean + np.sqrt(max(np.log(horizon / arms / pulls), 0) / pulls)
+
+    arms = {"name": "bernoulli", "means": [0.5, 0.4, 0.2]}
+    assert_alike(regret(my_moss, arms=arms), regret("moss", arms=arms))
+
+
+def test_an_infinite_index_wins_and_ties():
+    @mcbench.index_policy("five-each")
+    def five_each(pulls, t):
+        return math.inf if pulls < 5 else math.log(t - t)
+
+    row = regret(five_each, 21, {"name": "bernoulli", "means": [0.5, 0.4, 0.2, 0.1]})
+    assert_counts_fit(np.round((row.pulls - 5) * row.replicates), [0.25] * 4)
+
+
+@pytest.mark.parametrize("name", ["log", "log1p", "exp"])
+def test_the_functions_that_an_index_gets_agree_with_the_systems_everywhere(name):
+    ends = np.array([0, 5e-324, 1e-310, 1e-300, 1e-20, 1, 700, 709.7, 710, 730, 746, 1e300, math.inf, math.nan])
+    points = np.concatenate([ends, -ends, 10 ** np.random.default_rng(0).uniform(-5, 2, 500)])
+    function = SUBSTITUTES[getattr(math, name)]
+    ours = numba.njit(lambda x: function(x), error_model="numpy")
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(list(map(ours, points)), getattr(np, name)(points), rtol=1e-15, atol=1e-323)
 
 
 def test_a_stateful_index():

@@ -6,16 +6,20 @@ import numpy as np
 import pytest
 
 import mcbench
+from mcbench.core.jit import kernel
 from mcbench.core.lanes import WIDTH, lanes
+from mcbench.core.memory import as_pointer, as_rows
+from mcbench.core.rule import pack, unpack
+from mcbench.engine.board import Arm
 from mcbench.engine.ledger import ARM_PULLS
-from mcbench.policies.rules.kl_ucb import invert_kl
+from mcbench.policies.rules.kl_ucb import KlUcb, invert_kl
 from mcbench.policies.setup import POLICIES
 from mcbench.runner.plan import Plan
 from mcbench.runner.registry import find
 from tests import twins
 from tests.support import draws, last, on_lanes, sigmas
-from tests.test_random_core import Words, splitmix
 
+RULE = None
 COINS = {"name": "bernoulli", "means": [0.5, 0.8, 0.5, 0.2]}
 PAIR = {"name": "bernoulli", "means": [0.2, 0.9]}
 MANY = {"name": "bernoulli", "means": [0.3] * 22 + [0.9]}
@@ -32,21 +36,22 @@ SAME_PULLS = [
         for name in ("ucb1-tuned", "ucb-v", "ucb-chernoff", "greedy", "imed", "improved-ucb", "round-robin")
     ],
     ("ucb-v", {}, MANY, {}),
-    ("improved-ucb", {}, PAIR, {}),
+    *[(name, {}, PAIR, {}) for name in ("improved-ucb", "kl-ucb", "ucb1-tuned", "imed", "round-robin")],
     *[(name, {}, COINS, HALF) for name in ("ucb-delta", "ucb-asymptotic", "moss")],
     *[(name, {}, GAUSSIANS, TWO) for name in ("ucb-delta", "ucb-asymptotic", "moss", "imed", "kl-ucb")],
     ("moss", {"anytime": True, "c": 1}, COINS, HALF),
     *[("kl-ucb", {"budget": budget}, COINS, {}) for budget in ("f", "log", "log-plus")],
     ("kl-ucb", {}, MANY, {}),
     ("ucb1-normal", {}, GAUSSIANS, {}),
-    ("ucb2", {"a": 0.3}, GAUSSIANS, {}),
+    *[("ucb2", {"a": 0.3}, arms, {}) for arms in (GAUSSIANS, GAUSSIANS | {"means": [0, 1]})],
     ("etc", {"m": 3}, COINS, {}),
     ("etc-gap", {}, PAIR, {**HALF, "gap": 0.7}),
 ]
 SAME_LAW = [
     ("eps-greedy", {"epsilon": 0.2}, COINS, {}),
     ("eps-greedy", {"c": 0.3, "g": 0.3}, COINS, {}),
-    ("thompson", {}, COINS, {}),
+    ("eps-greedy", {"epsilon": 0.2}, PAIR, {}),
+    *[("thompson", {}, arms, {}) for arms in (COINS, PAIR)],
     ("thompson", {}, GAUSSIANS, TWO),
     ("ucb2", {}, COINS, {}),
 ]
@@ -63,23 +68,21 @@ def test_every_policy_has_a_twin():
 
 @pytest.mark.parametrize(("name", "options", "arms", "told"), SAME_PULLS)
 def test_pull_for_pull(name, options, arms, told):
+    """At a tie the twin follows the kernel, if the kernel chose one of the tied arms."""
     horizon, means, runs = 300, arms["means"], 5
     fields = {"arms": arms, "policies": [{"name": name, **options}], "horizon": horizon, "method": "direct"}
     playing = simulation_of(**fields, checkpoints=range(1, horizon)).prepared()
     noise = draws(playing.rewards.samplers[0], horizon * WIDTH, playing.keys[0])
-    tie_keys = draws(Words(), 1, playing.keys[1])[0].view(np.uint64)
-    expected = np.zeros((horizon, len(means)))
-    for lane in range(runs):
+    pulls = [playing.simulate(0, size, np.zeros(1)).sums["sums"][:, ARM_PULLS:] for size in range(runs + 1)]
+    for lane, played in enumerate(np.diff(np.diff(pulls, axis=0), axis=1, prepend=0).argmax(axis=2).tolist()):
 
         def reward(arm, done, lane=lane):
-            return means[arm] + 2 * noise[done, lane] if arms is GAUSSIANS else float(noise[done, lane] < means[arm])
+            return means[arm] + 2 * noise[done, lane] if "sigma" in arms else float(noise[done, lane] < means[arm])
 
-        run = twins.Run(
-            len(means), horizon, lambda done, key=int(tie_keys[lane]): (splitmix(key, done) >> 12) / 2**52, None
-        )
-        expected[range(horizon), twins.play(name, run, reward, **options, **told)] += 1
-    pulls = playing.simulate(0, runs, np.zeros(1)).sums["sums"][:, ARM_PULLS:]
-    np.testing.assert_array_equal(pulls, expected.cumsum(axis=0))
+        def follow(tied, done, played=played):
+            return played[done] if played[done] in tied else tied[0]
+
+        assert played == twins.play(name, twins.Run(len(means), horizon, follow, None), reward, **options, **told)
 
 
 def assert_same_regret(row, regrets):
@@ -91,7 +94,7 @@ def assert_same_regret(row, regrets):
 def twin_regrets(name, means, reward, horizon=80, runs=600, **options):
     random = np.random.default_rng(0)
     for _ in range(runs):
-        run = twins.Run(len(means), horizon, lambda done: random.random(), random)
+        run = twins.Run(len(means), horizon, lambda tied, done: random.choice(tied), random)
         yield sum(
             max(means) - means[arm] for arm in twins.play(name, run, lambda arm, _: reward(random, arm), **options)
         )
@@ -119,9 +122,32 @@ def test_mixed_arms_are_rescaled_by_one_common_range(name):
     assert_same_regret(row, list(twin_regrets(name, [2 / 7, 1, 0], reward)))
 
 
+def _tangents(fields, blocks, is_exact):
+    for block in range(len(blocks)):
+        rows = as_rows(blocks) + 4 * block
+        found = unpack(RULE, as_pointer(fields)).tangent(Arm(rows[0], rows[1], rows[1]), rows[2], is_exact)
+        rows[0], rows[1], rows[2], rows[3] = found
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_a_kl_tangent_encloses_the_index_at_every_later_budget(is_exact):
+    random = np.random.default_rng(0)
+    pulls = np.ceil(10 ** random.uniform(0, 6, 640))
+    wins = np.round(pulls * random.beta(0.3, 0.3, 640)).clip(0, pulls - 1)
+    budgets = 10 ** random.uniform(-1, 1.3, 640)
+    rows = np.stack([pulls, wins, budgets, budgets]).reshape(4, -1, WIDTH).swapaxes(0, 1).copy()
+    kernel(_tangents, pack(KlUcb(0, 0)), rows, is_exact, rule=KlUcb)
+    index, slope, touches_at, bend = rows.swapaxes(0, 1).reshape(4, -1)
+    for later in budgets * np.array([1, 1.001, 1.3])[:, None]:
+        true = np.array(list(map(twins.kl_index, wins / pulls, later / pulls)))
+        ceiling = index + slope * (later - touches_at)
+        floor = ceiling - bend * (later - touches_at) ** 2
+        assert np.all((-np.expm1(-floor) <= true + 1e-11) & (true <= -np.expm1(-ceiling) + 1e-11))
+
+
 def test_kl_index():
     means = np.array([0, 0.5, 1, 1e-9, 0.01, 0.3, 0.99])
     divergence = math.log(100) / 10
-    indices = -np.expm1(-on_lanes(lambda self, mean: invert_kl(mean, 1.0 - mean, lanes(divergence))[0], means))
+    indices = -np.expm1(-on_lanes(lambda self, mean: invert_kl(mean, 1.0 - mean, lanes(divergence), True)[0], means))
     assert indices[:3] == pytest.approx([0.3690426555, 0.8879087616, 1], abs=1e-10)
     assert indices == pytest.approx([twins.kl_index(mean, divergence) for mean in means], abs=1e-11)

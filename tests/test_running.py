@@ -196,7 +196,9 @@ def test_a_newer_format_is_neither_read_nor_replaced(tmp_path, monkeypatch):
 def test_stored_results_of_every_format_open_and_their_seeds_give_the_same_numbers(stored):
     old = mcbench.load(stored)
     new = mcbench.run(old.metadata["scenario"])
-    pd.testing.assert_frame_equal(old.estimates, new.estimates[old.estimates.columns], rtol=1e-12)
+    assert mcbench.compare(old, new).agrees
+    if old.metadata["stream_version"] == new.metadata["stream_version"]:
+        pd.testing.assert_frame_equal(old.estimates, new.estimates[old.estimates.columns], rtol=1e-12)
     assert set(old.summary().bound) <= set(new.summary().bound)
 
 

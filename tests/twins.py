@@ -15,7 +15,7 @@ from scipy import optimize, special
 class Run:
     arms: int
     horizon: int
-    tie_draw: object  # from the rounds completed to a uniform number
+    break_tie: object  # from the tied arms and the rounds completed to one of those arms
     random: object  # a NumPy generator
     rewards: list = field(default_factory=list)
     done: int = 0
@@ -31,7 +31,7 @@ class Run:
     def best(self, scores):
         scores = list(scores)
         tied = [arm for arm, score in enumerate(scores) if score == max(scores)]
-        return tied[int(self.tie_draw(self.done) * len(tied))]
+        return self.break_tie(tied, self.done)
 
 
 def kl(p, q):

@@ -1,7 +1,8 @@
 """SIMD vectors as a Numba type: one value holds one number for each of WIDTH replicates.
 
 Kernels write ordinary arithmetic on these values and LLVM maps it to the widest registers of the CPU. Every
-operation is exactly rounded, so the bits do not depend on the instruction set. A scalar operand is broadcast.
+operation is exactly rounded, so the bits do not depend on the instruction set. A scalar operand is broadcast,
+and the elementary functions take lone floats too.
 """
 
 import operator
@@ -77,7 +78,7 @@ def call_llvm(builder: Any, name: str, result: ir.Type, *values: Any) -> Any:
 
 
 def broadcast(builder: Any, value: Any, vector: Vector) -> Any:
-    if isinstance(value.type, ir.VectorType):
+    if isinstance(value.type, ir.VectorType) or not isinstance(vector, Vector):
         return value
     if vector.element == types.float64 and isinstance(value.type, ir.IntType):
         value = builder.sitofp(value, ir.DoubleType())
@@ -147,13 +148,13 @@ _define_operators()
 
 def _elementwise(name: str) -> Any:
     def typer(*arguments: Any) -> Any:
-        vector = _vector_among(*arguments)
+        result = _vector_among(*arguments) or types.float64
 
         def emit(builder: Any, *values: Any) -> Any:
-            operands = (broadcast(builder, value, vector) for value in values)
-            return call_llvm(builder, f"llvm.{name}.{vector.suffix}", vector.llvm, *operands)
+            operands = [broadcast(builder, value, result) for value in values]
+            return call_llvm(builder, f"llvm.{name}.{getattr(result, 'suffix', 'f64')}", operands[0].type, *operands)
 
-        return vector, emit
+        return result, emit
 
     typer.__name__ = name
     return primitive(typer)
@@ -165,7 +166,7 @@ funnel_left, bit_count = map(_elementwise, ("fshl", "ctpop"))
 
 def _extreme(symbol: str) -> Any:
     def extreme(left: Any, right: Any) -> Any:
-        vector = _vector_among(left, right)
+        vector = _vector_among(left, right) or types.float64
 
         def emit(builder: Any, *values: Any) -> Any:
             first, second = (broadcast(builder, value, vector) for value in values)
@@ -207,9 +208,10 @@ def lane_numbers() -> Any:
 
 
 def _conversion(instruction: str, element: Any) -> Any:
-    def convert(vector: Any) -> Any:
-        result = vector.of(element)
-        return result, lambda builder, value: getattr(builder, instruction)(value, result.llvm)
+    def convert(source: Any) -> Any:
+        result = source.of(element) if isinstance(source, Vector) else element
+        target = result.llvm if isinstance(source, Vector) else _ELEMENTS[element]
+        return result, lambda builder, value: getattr(builder, instruction)(value, target)
 
     return primitive(convert)
 
@@ -218,15 +220,20 @@ bits_of, from_bits = _conversion("bitcast", types.uint64), _conversion("bitcast"
 to_float = _conversion("uitofp", types.float64)
 
 
+def _mask_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
+
+
+@primitive
+def lane_bits(mask: Any) -> Any:
+    """A bit for each lane that is set."""
+    return types.int64, _mask_bits
+
+
 @primitive
 def count(mask: Any) -> Any:
     """How many lanes are set."""
-
-    def emit(builder: Any, flags: Any) -> Any:
-        bits = builder.bitcast(flags, ir.IntType(mask.width))
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
-
-    return types.int64, emit
+    return types.int64, lambda builder, flags: builder.ctpop(_mask_bits(builder, flags))
 
 
 @primitive
@@ -266,6 +273,5 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     return primitive(reduce)
 
 
-lane_or = _reduction(ir.IRBuilder.or_)
 lane_sum = _reduction(ir.IRBuilder.fadd)
 lane_max = _reduction(lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right))

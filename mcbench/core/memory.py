@@ -112,6 +112,24 @@ def blend(row: Any, mask: Any, values: Any) -> Any:
 
 
 @primitive
+def swap(here: Any, there: Any) -> Any:
+    """Exchange the numbers at two pointers, as integers, of which a CPU stores more in a cycle."""
+
+    def emit(builder: Any, *pointers: Any) -> None:
+        places = [builder.bitcast(pointer, ir.IntType(64).as_pointer()) for pointer in pointers]
+        for value, place in zip([builder.load(place) for place in places], reversed(places), strict=True):
+            builder.store(value, place)
+
+    return types.none, emit
+
+
+@primitive
+def reread() -> Any:
+    """Make later reads go to memory again. LLVM would keep what it has read, spilling it if registers run out."""
+    return types.none, lambda builder: builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], True)
+
+
+@primitive
 def gather(pointer: Any, offsets: Any) -> Any:
     """`pointer[offsets]` in each lane; the offsets are whole numbers below 2**31, held as floats."""
 

@@ -8,7 +8,7 @@ import inspect
 from typing import Any, cast, dataclass_transform
 
 import numpy as np
-from numba import types
+from numba import typeof, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, models, overload_method, register_model, typeof_impl
 
@@ -75,7 +75,7 @@ class _RuleClass(type):
 class Rule(metaclass=_RuleClass):
     """Subclasses are frozen dataclasses of floats. A last field named `table` may hold an array.
 
-    Compiled methods see the fields, the other methods, and upper-case class constants, which are booleans.
+    Compiled methods see the fields, the other methods, and upper-case class constants: booleans and integers.
     Methods that share a name take the same number of arguments, in every subclass.
     """
 
@@ -103,13 +103,13 @@ class _RuleAttributes(AttributeTemplate):
     def generic_resolve(self, rule: _RuleType, name: str) -> Any:
         if name in rule.fields:
             return POINTER if name == "table" else types.float64
-        return types.boolean if name.isupper() and hasattr(rule.rule, name) else None
+        return typeof(getattr(rule.rule, name)) if name.isupper() and hasattr(rule.rule, name) else None
 
 
 @lower_getattr_generic(_RuleType)
 def _read_attribute(context: Any, builder: Any, rule: _RuleType, fields: Any, name: str) -> Any:
     if name not in rule.fields:
-        return context.get_constant(types.boolean, getattr(rule.rule, name))
+        return context.get_constant(typeof(getattr(rule.rule, name)), getattr(rule.rule, name))
     place = builder.gep(fields, [context.get_constant(types.intp, rule.fields.index(name))])
     if name == "table":
         return place

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from mcbench.core.jit import inline
 from mcbench.core.lanes import WIDTH, Mask, Words, bits_of, from_bits, funnel_left, lane_numbers, lanes
 from mcbench.core.maths import to_words
-from mcbench.core.memory import Rows
+from mcbench.core.memory import Rows, local_rows
 
-STREAM_VERSION = 1  # raised whenever a release changes the numbers that a seed gives
+STREAM_VERSION = 2  # raised whenever a release changes the numbers that a seed gives
 STREAM_ROWS = 5
 PATH_MEMORY = 4  # the row after the generator's, where a process keeps its past; 0 at the start
 
@@ -75,3 +75,12 @@ def next_words(stream: Stream) -> Words:
     stream[2] = from_bits(s2 ^ s0 ^ (s1 << 17))
     stream[3] = from_bits(funnel_left(s3 ^ s1, s3 ^ s1, 45))
     return funnel_left(total, total, 23) + s0
+
+
+@inline
+def fill_words(stream: Stream, out: Rows, rows: int) -> None:
+    state = local_rows(STREAM_ROWS)
+    copy_stream(state, stream)
+    for row in range(rows):
+        out[row] = from_bits(next_words(state))
+    copy_stream(stream, state)

@@ -7,6 +7,7 @@ from mcbench.core.lanes import (
     Lanes,
     Mask,
     Words,
+    bits_of,
     count,
     floor,
     fma,
@@ -19,7 +20,8 @@ from mcbench.core.lanes import (
     where,
 )
 from mcbench.core.maths import TINY, fraction, has_bit, log, log1p, polynomial, sincos_quarter, with_sign
-from mcbench.core.streams import Stream, next_words
+from mcbench.core.memory import Rows
+from mcbench.core.streams import Stream, fill_words, next_words
 
 _STIRLING = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 _STIRLING_FROM = 8
@@ -27,9 +29,14 @@ _HAT_SLOPE, _HAT_OFFSET = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.
 
 
 @inline
-def uniform(stream: Stream) -> Lanes:
+def uniform_from(words: Words) -> Lanes:
     """Midpoints of 2**52 equal parts of (0, 1)."""
-    return fraction(next_words(stream)) - (1 - 2.0**-53)
+    return fraction(words) - (1 - 2.0**-53)
+
+
+@inline
+def uniform(stream: Stream) -> Lanes:
+    return uniform_from(next_words(stream))
 
 
 @inline
@@ -53,10 +60,10 @@ def circle_point(words: Words) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def normal_from(words: Words) -> Lanes:
+def normal_from(words: Words, deviation: float = 1.0) -> Lanes:
     """Box-Muller: half of the lanes give radii and half give angles. It reaches 9.42 standard deviations."""
     radial, angular = halves(words)
-    radius = sqrt(-2.0 * log_uniform(radial))
+    radius = sqrt(-2.0 * deviation * deviation * log_uniform(radial))
     x, y = circle_point(angular)
     return join(radius * x, radius * y)
 
@@ -67,17 +74,24 @@ def normal(stream: Stream) -> Lanes:
 
 
 @inline
+def fill_normals(stream: Stream, out: Rows, rows: int, deviation: float) -> None:
+    """In two passes, since the generator's state and the polynomials do not fit in the registers together."""
+    fill_words(stream, out, rows)
+    for row in range(rows):
+        out[row] = normal_from(bits_of(out[row]), deviation)
+
+
+@inline
 def gamma_terms(shape: Lanes) -> tuple[Lanes, Lanes]:
     centre = shape - 1 / 3
     return centre, 1.0 / sqrt(9.0 * centre)
 
 
 @inline
-def propose_gamma(stream: Stream, centre: Lanes, step: Lanes) -> tuple[Lanes, Mask]:
-    """Marsaglia and Tsang (2000), for shape >= 1, given its `gamma_terms`."""
-    y = step * normal(stream)
+def gamma_from(z: Lanes, margin: Lanes, centre: Lanes, step: Lanes) -> tuple[Lanes, Mask]:
+    """Marsaglia and Tsang (2000), for shape >= 1, given a normal, a uniform, and the shape's `gamma_terms`."""
+    y = step * z
     base, square = 1.0 + y, y * y
-    margin = uniform(stream)
     # The log acceptance ratio is 3 centre times the remainder of ln(1 + y) after three terms. Bounding that
     # remainder by y^4 / (4 min(1, 1 + y)) settles nearly every lane without a logarithm.
     accepted = margin * minimum(base, 1.0) > 0.75 * centre * square * square
@@ -88,14 +102,8 @@ def propose_gamma(stream: Stream, centre: Lanes, step: Lanes) -> tuple[Lanes, Ma
 
 
 @inline
-def gamma(stream: Stream, centre: Lanes, step: Lanes) -> Lanes:
-    value, done = centre, centre < 0.0
-    while True:
-        proposal, accepted = propose_gamma(stream, centre, step)
-        value = where(done, value, proposal)
-        done |= accepted
-        if not count(~done):
-            return value
+def propose_gamma(stream: Stream, centre: Lanes, step: Lanes) -> tuple[Lanes, Mask]:
+    return gamma_from(normal(stream), uniform(stream), centre, step)
 
 
 @inline

@@ -54,6 +54,11 @@ class Simulation(Runnable):
         """The modelled cost of one replicate. It sets the chunk size, so it never comes from a clock."""
         raise NotImplementedError
 
+    @property
+    def chunk_nanoseconds(self) -> float:
+        """The most modelled work in one chunk, unless one group takes longer."""
+        return CHUNK_NANOSECONDS
+
     def prepared(self) -> Runnable:
         """With the tables that it draws from. They are built once, just before use, and sent to every worker."""
         return self
@@ -76,7 +81,7 @@ class Job:
 
     @cached_property
     def chunk_size(self) -> int:
-        groups = int(CHUNK_NANOSECONDS / (self._nanoseconds * self.group_size))
+        groups = int(self.simulation.chunk_nanoseconds / (self._nanoseconds * self.group_size))
         return self.group_size * 2 ** (max(groups, 1).bit_length() - 1)
 
     def seconds(self, replicates: int) -> float:

@@ -1,30 +1,47 @@
-"""The state of one group of trajectories: for each arm a block of rows, with one trajectory in each lane."""
+"""The state of one group of trajectories, with one trajectory in each lane.
+
+Arms sit in seats, each a block of rows. A lane moves the arm that it plays to the front seat, so a pull is plain vector
+arithmetic, and only the few lanes that change arm need any addressing.
+"""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from mcbench.core.jit import inline
-from mcbench.core.lanes import WIDTH, Lanes, fma, lane_numbers, lane_or, lanes, lowest_bit, maximum, where
-from mcbench.core.maths import to_words
-from mcbench.core.memory import Rows, as_pointer, blend, gather, scatter
+from mcbench.core.lanes import (
+    WIDTH,
+    Lanes,
+    count,
+    lane_bits,
+    lane_max,
+    lanes,
+    lowest_bit,
+    maximum,
+)
+from mcbench.core.memory import Rows, advance, as_pointer, blend, swap
 from mcbench.core.streams import STREAM_ROWS, Stream
 
-# Rows of an arm. LOCATION turns noise into its reward; a policy caches up to four terms of its index.
-GAP, LOCATION, SQUARES, PULLS, TOTAL, TERMS = range(6)
-ARM_ROWS = TERMS + 4
+# Rows of a seat. LOCATION turns noise into its arm's reward; a policy caches up to four terms of its index.
+ARM, LOCATION, SQUARES, PULLS, TOTAL, TERMS = range(6)
+SEAT_ROWS = TERMS + 5  # odd, so that seats spread over the sets of a cache
 
 # Rows shared by the arms, which come first. A policy may keep four rows of its own.
 REWARD_STREAM, POLICY_STREAM = 0, STREAM_ROWS
-TIE_KEY, BEST_MEAN, MEMORY = range(2 * STREAM_ROWS, 2 * STREAM_ROWS + 3)
+TIE_KEY, BEST_MEAN, CHOICE, MEMORY = range(2 * STREAM_ROWS, 2 * STREAM_ROWS + 4)
 SHARED_ROWS = MEMORY + 4
-
-_FEW_ARMS = 20  # up to here, blending the chosen arms beats addressing each lane's own
 
 
 class Board(NamedTuple):
     rows: Rows
     arms: int
+
+
+class Boards(NamedTuple):
+    """Groups that take turns within each round, so that one works while another waits for a division."""
+
+    rows: Rows
+    arms: int
+    dealt: int
+    playing: int  # a bit for each board that has not begun to leap
 
 
 class Arm(NamedTuple):
@@ -35,12 +52,38 @@ class Arm(NamedTuple):
 
 @inline
 def board_rows(arms: int) -> int:
-    return SHARED_ROWS + arms * ARM_ROWS
+    """The seats are followed by each arm's gap, and then by one scratch row for each arm."""
+    return SHARED_ROWS + arms * (SEAT_ROWS + 2)
+
+
+def boards_at_once(arms: int) -> int:
+    """As many as the first-level cache has room for."""
+    return 4 if arms == 2 else 2 if arms <= 40 else 1
 
 
 @inline
-def arm_rows(board: Board, arm: int) -> Rows:
-    return board.rows + board_rows(arm)
+def board_at(boards: Boards, place: int) -> Board:
+    return Board(boards.rows + place * board_rows(boards.arms), boards.arms)
+
+
+@inline
+def is_playing(boards: Boards, place: int) -> bool:
+    return boards.playing >> place & 1 == 1
+
+
+@inline
+def seat_rows(board: Board, seat: int) -> Rows:
+    return board.rows + (SHARED_ROWS + seat * SEAT_ROWS)
+
+
+@inline
+def gap_rows(board: Board) -> Rows:
+    return seat_rows(board, board.arms)
+
+
+@inline
+def scratch_rows(board: Board) -> Rows:
+    return gap_rows(board) + board.arms
 
 
 @inline
@@ -61,90 +104,46 @@ def variance_of(arm: Arm) -> Lanes:
 
 
 @inline
-def _offsets(chosen: Lanes) -> Lanes:
-    return fma(chosen, ARM_ROWS * WIDTH, lane_numbers() + SHARED_ROWS * WIDTH)
+def arm_in(policy: Any, seat: Rows) -> Arm:
+    return Arm(seat[PULLS], seat[TOTAL], seat[SQUARES] if policy.NEEDS_VARIANCE else lanes(0.0))
 
 
 @inline
-def _arms_in(chosen: Lanes) -> Any:
-    """A bit for each arm that some lane chose. Most lanes play the same few."""
-    return np.int64(lane_or(1 << to_words(chosen)))
-
-
-@inline
-def fetch_row(board: Board, chosen: Lanes, row: int) -> Lanes:
-    """One row of each lane's chosen arm."""
-    if board.arms > _FEW_ARMS:
-        return gather(as_pointer(board.rows + row), _offsets(chosen))
-    value = arm_rows(board, 0)[row]
-    others = _arms_in(chosen) & ~1
-    while others:
-        arm, others = lowest_bit(others), others & (others - 1)
-        value = where(chosen == arm, arm_rows(board, arm)[row], value)
-    return value
-
-
-@inline
-def fetch(policy: Any, board: Board, chosen: Lanes) -> tuple[Arm, Lanes]:
-    """Each lane's chosen arm, and its location."""
-    squares = fetch_row(board, chosen, SQUARES) if policy.NEEDS_VARIANCE else lanes(0.0)
-    if board.arms > _FEW_ARMS:
-        pulls, total = fetch_row(board, chosen, PULLS), fetch_row(board, chosen, TOTAL)
-        return Arm(pulls, total, squares), fetch_row(board, chosen, LOCATION)
-    # The first two arms are outside the loop, so that the commonest bandit never enters it.
-    first, second, is_later = arm_rows(board, 0), arm_rows(board, 1), chosen > 0.0
-    pulls, total = where(is_later, second[PULLS], first[PULLS]), where(is_later, second[TOTAL], first[TOTAL])
-    location = where(is_later, second[LOCATION], first[LOCATION])
-    others = _arms_in(chosen) & ~3 if board.arms > 2 else 0
-    while others:
-        arm, others = lowest_bit(others), others & (others - 1)
-        rows, is_chosen = arm_rows(board, arm), chosen == arm
-        pulls, total = where(is_chosen, rows[PULLS], pulls), where(is_chosen, rows[TOTAL], total)
-        location = where(is_chosen, rows[LOCATION], location)
-    return Arm(pulls, total, squares), location
-
-
-@inline
-def put(board: Board, chosen: Lanes, first_row: int, values: tuple[Lanes, ...]) -> None:
-    """Write consecutive rows of each lane's chosen arm."""
-    if board.arms > _FEW_ARMS:
-        offsets = _offsets(chosen)
-        for place in range(len(values)):
-            scatter(as_pointer(board.rows + (first_row + place)), offsets, values[place])
-        return
-    if board.arms == 2:
-        # The next round reads these at once. With more arms there is time for the cheaper masked stores to land.
-        is_second = chosen > 0.0
-        for place in range(len(values)):
-            blend(arm_rows(board, 0) + (first_row + place), ~is_second, values[place])
-            blend(arm_rows(board, 1) + (first_row + place), is_second, values[place])
-        return
-    played = _arms_in(chosen)
-    while played:
-        arm, played = lowest_bit(played), played & (played - 1)
-        rows, is_chosen = arm_rows(board, arm) + first_row, chosen == arm
-        for place in range(len(values)):
-            rows[place] = where(is_chosen, values[place], rows[place])
-
-
-@inline
-def share_terms(board: Board, arm: Arm, terms: tuple[Lanes, ...]) -> None:
-    """Give `terms` to every arm that has the same history as `arm`."""
-    for other in range(board.arms):
-        rows = arm_rows(board, other)
-        is_alike = (rows[PULLS] == arm.pulls) & (rows[TOTAL] == arm.total)
-        for place in range(len(terms)):
-            rows[TERMS + place] = where(is_alike, terms[place], rows[TERMS + place])
-
-
-@inline
-def store(policy: Any, board: Board, chosen: Lanes, arm: Arm, clock: Lanes) -> None:
-    """Save the chosen arm after a pull, with its terms for the round that `clock` belongs to."""
+def store(policy: Any, rows: Rows, arm: Arm, clock: Lanes) -> None:
+    """Seat `arm` in `rows`, with its terms for the round that `clock` belongs to."""
+    rows[PULLS], rows[TOTAL] = arm.pulls, arm.total
+    if policy.NEEDS_VARIANCE:
+        rows[SQUARES] = arm.squares
     terms = policy.terms(arm, clock)
-    if policy.SHARES_TERMS:
-        put(board, chosen, PULLS, (arm.pulls, arm.total))
-        share_terms(board, arm, terms)
-    elif policy.NEEDS_VARIANCE:
-        put(board, chosen, SQUARES, (arm.squares, arm.pulls, arm.total) + terms)  # noqa: RUF005
-    else:
-        put(board, chosen, PULLS, (arm.pulls, arm.total) + terms)  # noqa: RUF005
+    for place in range(len(terms)):
+        rows[TERMS + place] = terms[place]
+
+
+@inline
+def bring_forward(policy: Any, board: Board, seats: Lanes) -> None:
+    """In each lane, the arm in the chosen seat and the arm in front change places."""
+    front, moves = seat_rows(board, 0), seats > 0.0
+    if board.arms == 2 or (count(moves) == WIDTH and count(seats == lane_max(seats)) == WIDTH):
+        other = seat_rows(board, 1 if board.arms == 2 else int(lane_max(seats)))
+        for row in range(TERMS + policy.TERM_ROWS):
+            if row != SQUARES or policy.NEEDS_VARIANCE:
+                leaving = front[row]
+                blend(front + row, moves, other[row])
+                blend(other + row, moves, leaving)
+        return
+    board.rows[CHOICE], movers = seats, lane_bits(moves)
+    while movers:
+        lane, movers = lowest_bit(movers), movers & (movers - 1)
+        here = advance(as_pointer(front), lane)
+        there = advance(here, int(as_pointer(board.rows + CHOICE)[lane]) * (SEAT_ROWS * WIDTH))
+        for row in range(TERMS + policy.TERM_ROWS):
+            if row != SQUARES or policy.NEEDS_VARIANCE:
+                swap(advance(here, row * WIDTH), advance(there, row * WIDTH))
+
+
+@inline
+def rounds_played(board: Board) -> int:
+    total = lanes(0.0)
+    for seat in range(board.arms):
+        total += seat_rows(board, seat)[PULLS]
+    return int(lane_max(total))

@@ -1,70 +1,117 @@
-"""Finding each lane's best arm."""
+"""Finding the seat of each lane's best arm."""
 
+import math
 from typing import Any
 
 from mcbench.core.jit import inline
-from mcbench.core.lanes import Lanes, bit_count, bits_of, count, floor, lanes, maximum, minimum, to_float, where
+from mcbench.core.lanes import (
+    Lanes,
+    Words,
+    bit_count,
+    bits_of,
+    count,
+    floor,
+    from_bits,
+    lanes,
+    maximum,
+    minimum,
+    to_float,
+    where,
+)
 from mcbench.core.maths import fraction, indicator, to_words
 from mcbench.core.streams import hashed
-from mcbench.engine.board import TERMS, TIE_KEY, Board, arm_rows
+from mcbench.engine.board import TERMS, TIE_KEY, Board, scratch_rows, seat_rows
 
-_BITS = 63
+_BLOCK = 63  # seats whose ties fit in the bits of a word
+
+
+@inline
+def score_of(policy: Any, board: Board, seat: int, level: Any) -> Lanes:
+    return policy.score(seat_rows(board, seat) + TERMS, level)
+
+
+@inline
+def best_score(policy: Any, board: Board, first_seat: int, level: Any) -> Lanes:
+    best = lanes(-math.inf)
+    for seat in range(first_seat, board.arms):
+        best = maximum(score_of(policy, board, seat, level), best)
+    return best
 
 
 @inline
 def leaders(policy: Any, board: Board, level: Any) -> tuple[Lanes, Lanes, Lanes]:
-    """The first arm with the best score, that score, and the best score of the other arms."""
-    first, second = policy.score(arm_rows(board, 0) + TERMS, level), policy.score(arm_rows(board, 1) + TERMS, level)
-    leader, best, runner_up = indicator(second > first), maximum(first, second), minimum(first, second)
-    for arm in range(2, board.arms):
-        score = policy.score(arm_rows(board, arm) + TERMS, level)
-        leader = where(score > best, arm, leader)
+    """The first seat with the best score, that score, and the best score of the other seats."""
+    leader, best, runner_up = lanes(0.0), score_of(policy, board, 0, level), lanes(-math.inf)
+    for seat in range(1, board.arms):
+        score = score_of(policy, board, seat, level)
+        leader = where(score > best, seat, leader)
         runner_up = maximum(minimum(score, best), runner_up)
         best = maximum(score, best)
     return leader, best, runner_up
 
 
 @inline
-def tie_draw(board: Board, done: Lanes) -> Lanes:
+def scan(policy: Any, board: Board, level: Any, done: Lanes) -> Lanes:
+    """The seat with the best score. Ties are broken uniformly at random."""
+    if board.arms == 2:
+        return _better_of_two(policy, board, level, done)
+    if board.arms > _BLOCK:
+        return _scan_blocks(policy, board, level, done)
+    tied = _best_of_block(policy, board, level, 0, board.arms)[1]
+    if count((tied & (tied - 1)) > 0):
+        tied = _without_lowest(tied, floor(_tie_draw(board, done) * to_float(bit_count(tied))))
+    return _lowest(tied)
+
+
+@inline
+def _better_of_two(policy: Any, board: Board, level: Any, done: Lanes) -> Lanes:
+    first, second = score_of(policy, board, 0, level), score_of(policy, board, 1, level)
+    if count(first == second):
+        return indicator((second > first) | ((first == second) & (_tie_draw(board, done) >= 0.5)))
+    return indicator(second > first)
+
+
+@inline
+def _tie_draw(board: Board, done: Lanes) -> Lanes:
     """A uniform number fixed by the trajectory and the round, so that a tie in one lane moves no other's stream."""
     return fraction(hashed(bits_of(board.rows[TIE_KEY]), to_words(done))) - 1.0
 
 
 @inline
-def break_ties(policy: Any, board: Board, level: Any, done: Lanes, best: Lanes) -> Lanes:
-    """One of the arms whose score is `best`, each with the same chance."""
-    tied = lanes(0.0)
-    for arm in range(board.arms):
-        tied = where(policy.score(arm_rows(board, arm) + TERMS, level) == best, tied + 1.0, tied)
-    to_pass, chosen = floor(tie_draw(board, done) * tied), lanes(0.0)
-    for arm in range(board.arms - 1):
-        to_pass = where(policy.score(arm_rows(board, arm) + TERMS, level) == best, to_pass - 1.0, to_pass)
-        chosen = where(to_pass >= 0.0, chosen + 1.0, chosen)
-    return chosen
-
-
-@inline
-def _scan_into_bits(policy: Any, board: Board, level: Any, done: Lanes) -> Lanes:
-    """As `scan`, with the tied arms kept as the bits of a word, so that no tie needs another pass over the arms."""
-    best = policy.score(arm_rows(board, 0) + TERMS, level)
-    tied = bits_of(lanes(0.0)) + 1
-    for arm in range(1, board.arms):
-        score = policy.score(arm_rows(board, arm) + TERMS, level)
-        tied = where(score > best, 1 << arm, where(score == best, tied | (1 << arm), tied))
+def _best_of_block(policy: Any, board: Board, level: Any, first: int, seats: int) -> tuple[Lanes, Words]:
+    """The best score, and a bit for each seat that has it, so that no tie needs another pass over the arms."""
+    best, tied = score_of(policy, board, first, level), bits_of(lanes(0.0)) + 1
+    for place in range(1, seats):
+        score = score_of(policy, board, first + place, level)
+        tied = where(score > best, 1 << place, where(score == best, tied | (1 << place), tied))
         best = maximum(score, best)
-    if count((tied & (tied - 1)) > 0):
-        to_pass = floor(tie_draw(board, done) * to_float(bit_count(tied)))
-        while count(to_pass > 0.0):
-            tied, to_pass = where(to_pass > 0.0, tied & (tied - 1), tied), to_pass - 1.0
-    return to_float(bit_count((tied ^ (tied - 1)) >> 1))
+    return best, tied
 
 
 @inline
-def scan(policy: Any, board: Board, level: Any, done: Lanes) -> Lanes:
-    """The arm with the best score; ties are broken uniformly at random."""
-    if 2 < board.arms <= _BITS:
-        return _scan_into_bits(policy, board, level, done)
-    leader, best, runner_up = leaders(policy, board, level)
-    if count(best == runner_up):
-        return break_ties(policy, board, level, done, best)
-    return leader
+def _scan_blocks(policy: Any, board: Board, level: Any, done: Lanes) -> Lanes:
+    found, blocks = scratch_rows(board), (board.arms + _BLOCK - 1) // _BLOCK
+    best, ties = lanes(-math.inf), lanes(0.0)
+    for block in range(blocks):
+        score, tied = _best_of_block(policy, board, level, block * _BLOCK, min(_BLOCK, board.arms - block * _BLOCK))
+        found[2 * block], found[2 * block + 1] = score, from_bits(tied)
+        ties = where(score > best, 0.0, ties) + where(score >= best, to_float(bit_count(tied)), 0.0)
+        best = maximum(score, best)
+    to_pass, first, rank, tied = floor(_tie_draw(board, done) * ties), lanes(0.0), lanes(0.0), bits_of(lanes(0.0)) + 1
+    for block in range(blocks):
+        is_reached, bits = (found[2 * block] == best) & (to_pass >= 0.0), bits_of(found[2 * block + 1])
+        first, rank = where(is_reached, block * _BLOCK, first), where(is_reached, to_pass, rank)
+        tied, to_pass = where(is_reached, bits, tied), where(is_reached, to_pass - to_float(bit_count(bits)), to_pass)
+    return first + _lowest(_without_lowest(tied, rank))
+
+
+@inline
+def _without_lowest(bits: Words, how_many: Lanes) -> Words:
+    while count(how_many > 0.0):
+        bits, how_many = where(how_many > 0.0, bits & (bits - 1), bits), how_many - 1.0
+    return bits
+
+
+@inline
+def _lowest(bits: Words) -> Lanes:
+    return to_float(bit_count((bits ^ (bits - 1)) >> 1))

@@ -9,11 +9,13 @@ from mcbench.core.arrays import Floats, Integers
 from mcbench.core.jit import inline
 from mcbench.core.lanes import WIDTH, Lanes, fma
 from mcbench.core.maths import indicator
-from mcbench.core.memory import aligned_rows, as_pointer, as_rows, local_rows
-from mcbench.core.streams import Stream
-from mcbench.laws.sampler import BLOCK_ROWS, BUFFER_ROWS, Compiled, Sampler, compiled, fill
+from mcbench.core.memory import Pointer, Rows, advance, aligned_rows, as_pointer, as_rows, local_rows
+from mcbench.engine.board import ARM, LOCATION, REWARD_STREAM, Board
+from mcbench.laws.sampler import Compiled, Sampler, compiled, fill
 
-_QUEUE_ROWS = 8  # of each source when there are several, plus one row that a rejection sampler may overshoot into
+STOCK_ROUNDS = 16  # one `restock` lasts this long, so the rounds between two of them call nothing
+_STOCK = STOCK_ROUNDS * WIDTH
+_STACK_ROWS = 2 * STOCK_ROUNDS + 1  # what was left, a new stock, and the overshoot of a rejection sampler
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,18 @@ class Rewards:
 
 
 class Feed(NamedTuple):
+    """Each board has a stack of drawn noise for each source."""
+
     functions: Integers
     fields: Integers
     scales: Floats
     source_of_arm: Integers
     are_coins: bool
-    waiting: Integers  # values left in each source's queue
-    queues: Floats
+    heights: Integers
+    stacks: Floats
 
 
-def open_feed(rewards: Rewards) -> tuple[Feed, list[Compiled]]:
+def open_feed(rewards: Rewards, boards: int) -> tuple[Feed, list[Compiled]]:
     """The feed points into the compiled samplers, so keep those until the kernel returns."""
     sources = [compiled(sampler) for sampler in rewards.samplers]
     feed = Feed(
@@ -45,33 +49,48 @@ def open_feed(rewards: Rewards) -> tuple[Feed, list[Compiled]]:
         np.array(rewards.scales, dtype=float),
         np.array(rewards.source_of_arm),
         rewards.are_coins,
-        np.zeros(len(sources), dtype=np.int64),
-        aligned_rows(max(BUFFER_ROWS, len(sources) * (_QUEUE_ROWS + 1))),
+        np.zeros(boards * len(sources), dtype=np.int64),
+        aligned_rows(boards * len(sources) * _STACK_ROWS),
     )
     return feed, sources
 
 
 @inline
-def draw_rewards(feed: Feed, stream: Stream, done: int, chosen: Lanes, location: Lanes) -> Lanes:
-    if len(feed.functions) > 1:
-        return _queued_noise(feed, stream, chosen) + location
-    rows, row = as_rows(feed.queues), done & (BLOCK_ROWS - 1)
-    if row == 0:
-        fill(feed.functions[0], feed.fields[0], stream, rows, BLOCK_ROWS)
-    return indicator(rows[row] < location) if feed.are_coins else fma(rows[row], feed.scales[0], location)
+def empty_stacks(feed: Feed) -> None:
+    for stack in range(len(feed.heights)):
+        feed.heights[stack] = 0
 
 
 @inline
-def _queued_noise(feed: Feed, stream: Stream, chosen: Lanes) -> Lanes:
-    exchange = local_rows(1)
-    exchange[0] = chosen
-    values = as_pointer(exchange)
+def _bottom(feed: Feed, stack: int) -> Pointer:
+    return as_pointer(as_rows(feed.stacks) + stack * _STACK_ROWS)
+
+
+@inline
+def restock(feed: Feed, place: int, board: Board) -> None:
+    sources = len(feed.functions)
+    for source in range(sources):
+        stack = place * sources + source
+        if (height := feed.heights[stack] if sources > 1 else 0) < _STOCK:
+            top = as_rows(advance(_bottom(feed, stack), height))
+            fill(feed.functions[source], feed.fields[source], board.rows + REWARD_STREAM, top, STOCK_ROUNDS)
+            feed.heights[stack] = height + _STOCK
+
+
+@inline
+def shared_rewards(feed: Feed, place: int, seat: Rows, done: int) -> Lanes:
+    """For the arms in a seat of the board at `place`, when there is one source."""
+    noise = as_rows(_bottom(feed, place))[done & (STOCK_ROUNDS - 1)]
+    return indicator(noise < seat[LOCATION]) if feed.are_coins else fma(noise, feed.scales[0], seat[LOCATION])
+
+
+@inline
+def mixed_rewards(feed: Feed, place: int, seat: Rows) -> Lanes:
+    arms, noise = as_pointer(seat + ARM), local_rows(1)
     for lane in range(WIDTH):
-        source = feed.source_of_arm[np.uint32(values[lane])]
-        queue, waiting = as_rows(feed.queues) + source * (_QUEUE_ROWS + 1), feed.waiting[np.uint64(source)]
-        if waiting == 0:
-            fill(feed.functions[source], feed.fields[source], stream, queue, _QUEUE_ROWS)
-            waiting = _QUEUE_ROWS * WIDTH
-        feed.waiting[np.uint64(source)] = waiting - 1
-        values[lane] = as_pointer(queue)[waiting - 1] * feed.scales[np.uint64(source)]
-    return exchange[0]
+        # Unsigned, so that Numba does not test for a negative index.
+        source = np.uint32(feed.source_of_arm[np.uint32(arms[lane])])
+        stack = np.uint32(place * len(feed.functions) + source)
+        feed.heights[stack] = height = feed.heights[stack] - 1
+        as_pointer(noise)[lane] = _bottom(feed, int(stack))[height] * feed.scales[source]
+    return noise[0] + seat[LOCATION]

@@ -15,7 +15,19 @@ from mcbench.core.maths import indicator
 from mcbench.core.memory import POINTER, Pointer, as_pointer, as_rows, call_address, gather, is_raised, local_rows
 from mcbench.core.rule import unpack
 from mcbench.core.variates import normal, propose_binomial, uniform
-from mcbench.engine.board import REWARD_STREAM, TERMS, Arm, Board, arm_rows, fetch, store
+from mcbench.engine.board import (
+    ARM,
+    LOCATION,
+    REWARD_STREAM,
+    Arm,
+    Board,
+    arm_in,
+    bring_forward,
+    rounds_played,
+    seat_rows,
+    store,
+)
+from mcbench.engine.choosers import best_score
 
 RULE: Any = None  # bound for each compiled copy of a kernel
 _LOG_RISK = 64 * math.log(2)
@@ -44,15 +56,16 @@ def _draw_sums(stream: Pointer, exchange: Pointer) -> None:
 
 
 def _leap(
-    fields: Pointer, rows: Pointer, arms: int, function: int, deviations: Pointer, halt: Pointer, start: int, stop: int
+    fields: Pointer, rows: Pointer, arms: int, function: int, deviations: Pointer, halt: Pointer, stop: int
 ) -> None:
-    unpack(RULE, fields).leap(Board(as_rows(rows), arms), Sums(function, deviations, halt), start, stop)
+    board = Board(as_rows(rows), arms)
+    unpack(RULE, fields).leap(board, Sums(function, deviations, halt), rounds_played(board), stop)
 
 
 def leap_addresses(policy: type) -> tuple[int, int]:
     """Of the policy's leap and of the sampler of sums. Runs that never leap compile neither."""
     whole = types.intp
-    leap = address(_leap, types.void(POINTER, POINTER, whole, whole, POINTER, POINTER, whole, whole), policy)
+    leap = address(_leap, types.void(POINTER, POINTER, whole, whole, POINTER, POINTER, whole), policy)
     return leap, address(_draw_sums, types.void(POINTER, POINTER))
 
 
@@ -79,25 +92,16 @@ def _worst_case(arm: Arm, stride: Lanes, location: Lanes, deviation: Lanes) -> A
 
 
 @inline
-def _best_rival(policy: Any, board: Board, chosen: Lanes, clock: Lanes) -> Lanes:
-    best = lanes(-math.inf)
-    for arm in range(board.arms):
-        best = where(chosen == arm, best, maximum(policy.score(arm_rows(board, arm) + TERMS, clock), best))
-    return best
-
-
-@inline
 def leap_with_leader(policy: Any, board: Board, sums: Sums, start: int, stop: int) -> None:
-    done, stride = lanes(start), lanes(1.0)
+    done, stride, front = lanes(start), lanes(1.0), seat_rows(board, 0)
     clock = policy.clock(done)
     while count(done < stop) and not is_raised(sums.halt):
-        chosen = policy.choose(board, done, clock)
-        arm, location = fetch(policy, board, chosen)
-        deviation = gather(sums.deviations, chosen)
+        bring_forward(policy, board, policy.choose(board, done, clock))
+        arm, location, deviation = arm_in(policy, front), front[LOCATION], gather(sums.deviations, front[ARM])
         stride = minimum(stride * _GROWTH, stop - done)
         while True:
             floor_of_leader = policy.index(_worst_case(arm, stride, location, deviation), clock)
-            is_sure = floor_of_leader > _best_rival(policy, board, chosen, policy.clock(done + stride))
+            is_sure = floor_of_leader > best_score(policy, board, 1, policy.clock(done + stride))
             too_long = (stride > 1.0) & ~is_sure
             if not count(too_long):
                 break
@@ -108,4 +112,4 @@ def leap_with_leader(policy: Any, board: Board, sums: Sums, start: int, stop: in
         done += taken
         clock = policy.clock(done)
         arm = Arm(arm.pulls + taken, arm.total + where(accepted, total, 0.0), arm.squares)
-        store(policy, board, chosen, arm, clock)
+        store(policy, front, arm, clock)

@@ -6,27 +6,29 @@ from typing import Any, NamedTuple
 from mcbench.core.arrays import Floats, Integers
 from mcbench.core.jit import inline
 from mcbench.core.lanes import WIDTH, fma, from_bits, lane_max, lane_numbers, lanes, maximum
-from mcbench.core.memory import Pointer, as_pointer, as_rows, call_address, is_raised, local_rows
+from mcbench.core.memory import Pointer, advance, as_pointer, as_rows, call_address, is_raised, local_rows
 from mcbench.core.rule import unpack
 from mcbench.core.streams import Key, groups_for, next_words, seed_stream
 from mcbench.engine.board import (
+    ARM,
     BEST_MEAN,
-    GAP,
     LOCATION,
     POLICY_STREAM,
     PULLS,
     REWARD_STREAM,
     TIE_KEY,
-    Arm,
     Board,
-    arm_rows,
+    Boards,
+    board_at,
     board_rows,
-    fetch,
+    gap_rows,
+    is_playing,
     policy_stream,
-    store,
+    seat_rows,
 )
-from mcbench.engine.feed import Feed, draw_rewards
+from mcbench.engine.feed import STOCK_ROUNDS, Feed, empty_stacks, restock
 from mcbench.engine.ledger import Ledger, record
+from mcbench.engine.rounds import play_rounds
 from mcbench.laws.sampler import fill
 
 RULE: Any = None  # bound for each compiled copy of a kernel
@@ -63,52 +65,41 @@ def _deal(board: Board, instance: Instance, keys: tuple[Key, Key], group: int) -
     board.rows[TIE_KEY] = from_bits(next_words(policy_stream(board)))
     best, drawn = lanes(-math.inf if instance.prior_function else instance.best_mean), local_rows(2)
     for arm in range(board.arms):
-        rows = arm_rows(board, arm)
-        rows[LOCATION], rows[GAP] = lanes(instance.locations[arm]), lanes(instance.gaps[arm])
+        rows = seat_rows(board, arm)
+        rows[ARM], rows[LOCATION] = lanes(arm), lanes(instance.locations[arm])
         if instance.prior_function:
             fill(instance.prior_function, instance.prior_fields, board.rows + REWARD_STREAM, drawn, 1)
             rows[LOCATION] = fma(drawn[0], instance.prior_scale, rows[LOCATION])
             best = maximum(rows[LOCATION], best)
-    if instance.prior_function:
-        for arm in range(board.arms):
-            arm_rows(board, arm)[GAP] = best - arm_rows(board, arm)[LOCATION]
+    for arm in range(board.arms):
+        location = seat_rows(board, arm)[LOCATION]
+        gap_rows(board)[arm] = best - location if instance.prior_function else lanes(instance.gaps[arm])
     board.rows[BEST_MEAN] = best
 
 
 @inline
-def _play(policy: Any, board: Board, feed: Feed, batch: int, start: int, stop: int, held: Any, halt: Pointer) -> None:
-    """`held` keeps the last choice and the clocks of WIDTH rounds from one call to the next."""
-    clocks, chosen = as_pointer(held + 1), held[0]
-    turn, rest = divmod(start + batch - 1, batch)
-    rest = batch - 1 - rest
-    for done in range(start, stop):
-        clock = lanes(clocks[(done - 1) & (WIDTH - 1)])
-        if rest == 0:
-            if policy.TRIES_EACH_ARM and turn < board.arms:
-                chosen = lanes(turn)
-            else:
-                chosen = policy.choose(board, lanes(done), clock)
-            turn, rest = turn + 1, batch
-        rest -= 1
-        if done & (WIDTH - 1) == 0:
-            if is_raised(halt):
-                return
-            held[1] = policy.clock(lane_numbers() + (done + 1))
-        arm, location = fetch(policy, board, chosen)
-        reward = draw_rewards(feed, board.rows + REWARD_STREAM, done, chosen, location)
-        reward = policy.observe(reward, policy_stream(board))
-        squares = policy.remember(arm.squares, reward) if policy.NEEDS_VARIANCE else arm.squares
-        arm = Arm(arm.pulls + 1.0, arm.total + reward, squares)
-        store(policy, board, chosen, arm, lanes(clocks[done & (WIDTH - 1)]))
-    held[0] = chosen
+def _prepare(policy: Any, boards: Boards, feed: Feed, done: int, clocks: Pointer) -> None:
+    """Draw noise, and work out the clocks up to the next multiple of WIDTH rounds, whenever they run out."""
+    if done % STOCK_ROUNDS == 0:
+        for place in range(boards.dealt):
+            if is_playing(boards, place):
+                restock(feed, place, board_at(boards, place))
+    if done % WIDTH == 0:
+        clocks[0] = clocks[WIDTH]
+        as_rows(advance(clocks, 1))[0] = policy.clock(lane_numbers() + (done + 1))
 
 
 @inline
-def _stray_pulls(board: Board, done: int) -> float:
-    favourite = lanes(0.0)
-    for arm in range(board.arms):
-        favourite = maximum(arm_rows(board, arm)[PULLS], favourite)
-    return lane_max(done - favourite)
+def _review(boards: Boards, done: int, stray_share: float) -> Boards:
+    """Each board decides alone whether to leap, so its path does not depend on the others."""
+    playing = boards.playing
+    for place in range(boards.dealt):
+        favourite = lanes(0.0)
+        for seat in range(boards.arms):
+            favourite = maximum(seat_rows(board_at(boards, place), seat)[PULLS], favourite)
+        if lane_max(done - favourite) <= stray_share * done:
+            playing &= ~(1 << place)
+    return Boards(boards.rows, boards.arms, boards.dealt, playing)
 
 
 def play_groups(
@@ -125,25 +116,32 @@ def play_groups(
     replicates: int,
     halt: Floats,
 ) -> None:
-    policy, board, held = unpack(RULE, as_pointer(fields)), Board(as_rows(rows), len(instance.gaps)), local_rows(2)
-    for group in range(groups_for(replicates)):
-        _deal(board, instance, keys, first_group + group)
-        for source in range(len(feed.waiting)):
-            feed.waiting[source] = 0
-        held[0], held[1] = lanes(0.0), policy.clock(lanes(0.0))
-        done, review, is_leaping = 0, leaps.earliest, False
+    policy, arms, groups = unpack(RULE, as_pointer(fields)), len(instance.gaps), groups_for(replicates)
+    at_once, clocks = len(rows) // board_rows(arms), local_rows(2)
+    for group in range(0, groups, at_once):
+        dealt = min(at_once, groups - group)
+        boards, done, review = Boards(as_rows(rows), arms, dealt, (1 << dealt) - 1), 0, leaps.earliest
+        for place in range(dealt):
+            _deal(board_at(boards, place), instance, keys, first_group + group + place)
+        empty_stacks(feed)
+        clocks[1] = policy.clock(lanes(0.0))
         for checkpoint in range(len(checkpoints)):
             stop = checkpoints[checkpoint]
-            while done < stop:
-                if done == review and not is_leaping:
-                    is_leaping, review = _stray_pulls(board, done) <= leaps.stray_share * done, 2 * review
-                reached = stop if is_leaping else min(stop, review)
-                if is_leaping:
-                    sums = leaps.sum_function, as_pointer(leaps.deviations), as_pointer(halt)
-                    call_address(leaps.function, as_pointer(fields), as_pointer(rows), board.arms, *sums, done, stop)
-                else:
-                    _play(policy, board, feed, batch, done, reached, held, as_pointer(halt))
+            while done < stop and boards.playing:
+                if done == review:
+                    boards, review = _review(boards, done, leaps.stray_share), 2 * review
+                    continue
                 if is_raised(as_pointer(halt)):
                     return
+                _prepare(policy, boards, feed, done, as_pointer(clocks))
+                reached = min(stop, review, done + STOCK_ROUNDS - done % STOCK_ROUNDS)
+                play_rounds(policy, boards, feed, batch, done, reached, advance(as_pointer(clocks), done % WIDTH))
                 done = reached
-            record(ledger, checkpoint, board, done, min(WIDTH, replicates - group * WIDTH))
+            for place in range(dealt):
+                if not is_playing(boards, place):
+                    board = as_pointer(board_at(boards, place).rows)
+                    sums = leaps.sum_function, as_pointer(leaps.deviations), as_pointer(halt)
+                    call_address(leaps.function, as_pointer(fields), board, arms, *sums, stop)
+            if is_raised(as_pointer(halt)):
+                return
+            record(ledger, checkpoint, boards, stop, replicates - group * WIDTH)

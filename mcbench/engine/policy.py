@@ -6,7 +6,7 @@ from mcbench.core.lanes import Lanes, fma
 from mcbench.core.memory import Rows, local_rows
 from mcbench.core.rule import Rule
 from mcbench.core.streams import Stream
-from mcbench.engine.board import ARM_ROWS, PULLS, SQUARES, TERMS, TOTAL, Arm, Board
+from mcbench.engine.board import SEAT_ROWS, TERMS, Arm, Board, store
 from mcbench.engine.choosers import scan
 from mcbench.engine.leaping import Sums, leap_with_leader
 
@@ -20,7 +20,7 @@ class Policy(Rule):
     TRIES_EACH_ARM: ClassVar[bool] = True  # in order, before `choose` is asked
     DEFINED_AT: ClassVar[str] = ""  # for a user's policy
     NEEDS_VARIANCE: ClassVar[bool] = False
-    SHARES_TERMS: ClassVar[bool] = False  # for terms that depend on the clock, so that alike arms still tie
+    TERM_ROWS: ClassVar[int]  # how many `terms` there are
 
     def clock(self, done: Lanes) -> Lanes:
         return done
@@ -33,6 +33,7 @@ class Policy(Rule):
         return fma(terms[1], level, terms[0])
 
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        """The seat to play. To keep track of an arm, `bring_forward` it here and play seat 0."""
         return scan(self, board, clock, done)
 
     def observe(self, reward: Lanes, stream: Stream) -> Lanes:
@@ -43,10 +44,8 @@ class Policy(Rule):
         return fma(reward, reward, squares)
 
     def index(self, arm: Arm, clock: Lanes) -> Lanes:
-        rows, terms = local_rows(ARM_ROWS), self.terms(arm, clock)
-        rows[SQUARES], rows[PULLS], rows[TOTAL] = arm.squares, arm.pulls, arm.total
-        for place in range(len(terms)):
-            rows[TERMS + place] = terms[place]
+        rows = local_rows(SEAT_ROWS)
+        store(self, rows, arm, clock)
         return self.score(rows + TERMS, clock)
 
     def leap(self, board: Board, sums: Sums, start: int, stop: int) -> None:

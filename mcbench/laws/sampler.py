@@ -26,6 +26,8 @@ class Compiled(NamedTuple):
 
 
 class Sampler(Rule):
+    """Define `draw`, or `fill` where whole blocks are faster."""
+
     DRAWS_IN_A_NUMBER: ClassVar[int] = 1
 
     def draw(self, stream: Stream) -> Lanes:

@@ -11,17 +11,28 @@ from mcbench.core.errors import InputError
 from mcbench.core.fields import Real, Scale, exact, spelled
 from mcbench.core.jit import inline, inline_own
 from mcbench.core.lanes import WIDTH, Lanes, count, lane_max, lanes, opaque
-from mcbench.core.memory import Rows, as_pointer, local_rows
+from mcbench.core.memory import Rows, advance, as_pointer, local_rows
 from mcbench.core.own_code import digest_of, place_of, split_parameters
 from mcbench.core.variates import normal, uniform
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import GAP, PULLS, SQUARES, TERMS, Arm, Board, arm_rows, mean_of, policy_stream, variance_of
+from mcbench.engine.board import (
+    PULLS,
+    SEAT_ROWS,
+    SQUARES,
+    TERMS,
+    Arm,
+    Board,
+    gap_rows,
+    mean_of,
+    policy_stream,
+    variance_of,
+)
 from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
+from mcbench.policies.own_maths import SUBSTITUTES
 from mcbench.policies.setup import POLICIES, Setup, noise_scale
 
 SUPPLIED = ["mean", "variance", "pulls", "state", "normal", "uniform", "t", "horizon", "arms", "sigma"]
-_MEAN, _VARIANCE, _SCORE = range(3)  # an arm's terms
 _rules: dict[str, type] = {}
 
 
@@ -45,25 +56,52 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
     if (digest := digest_of(function, update)) in _rules:
         return _rules[digest]
     used = split_parameters(function, SUPPLIED)[0]
-    index, arguments = inline_own(function), _arguments(function)
-    updated = inline_own(update) if update else inline(lambda state, reward: state + reward * reward)
+    index, arguments = inline_own(function, SUBSTITUTES), _arguments(function)
+    updated = inline_own(update, SUBSTITUTES) if update else inline(lambda state, reward: state + reward * reward)
     draws_normal, draws_uniform = "normal" in used, "uniform" in used
+    changes_between_pulls = "t" in used or draws_normal or draws_uniform
 
     class OwnPolicy(Policy):
         horizon: float
+        arms: float
         sigma: float
         table: tuple[float, ...]
         NEEDS_VARIANCE: ClassVar[bool] = "variance" in used or "state" in used
+        TERM_ROWS: ClassVar[int] = 1 + (NEEDS_VARIANCE and changes_between_pulls)
         DEFINED_AT: ClassVar[str] = place_of(function)
 
         def __reduce__(self) -> tuple[Any, ...]:
             return _rule, (function, update, *astuple(self))
 
+        def evaluate(self, seat: Rows, noise: Rows, t: float) -> Lanes:
+            """The user's function in each lane of a seat whose terms are the mean and the variance."""
+            scores, shared = local_rows(1), (t, self.horizon, self.arms, self.sigma)
+            # A plain loop, which LLVM vectorises, so that the user's function may branch. Unrolled, it would not.
+            for lane in range(opaque(WIDTH)):
+                own, drawn = advance(as_pointer(seat), lane), advance(as_pointer(noise), lane)
+                moments = own[TERMS * WIDTH], own[(TERMS + 1) * WIDTH]
+                supplied = moments + (own[PULLS * WIDTH], own[SQUARES * WIDTH], drawn[0], drawn[WIDTH]) + shared  # noqa: RUF005
+                as_pointer(scores)[lane] = index(*arguments(supplied, self.table))
+            return scores[0]
+
         def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
-            return mean_of(arm), variance_of(arm) if self.NEEDS_VARIANCE else lanes(0.0)
+            mean, variance = mean_of(arm), variance_of(arm) if self.NEEDS_VARIANCE else lanes(0.0)
+            if changes_between_pulls:
+                return mean, variance
+            seat = local_rows(SEAT_ROWS)
+            seat[SQUARES], seat[PULLS], seat[TERMS], seat[TERMS + 1] = arm.squares, arm.pulls, mean, variance
+            return self.evaluate(seat, seat, 0.0), variance
 
         def score(self, terms: Rows, level: Any) -> Lanes:
-            return terms[_SCORE]
+            (board, t), noise = level, local_rows(2)
+            if draws_normal:
+                noise[0] = normal(policy_stream(board))
+            if draws_uniform:
+                noise[1] = uniform(policy_stream(board))
+            score = self.evaluate(terms + -TERMS, noise, t) if changes_between_pulls else terms[0]
+            if count(~(score <= math.inf)):
+                gap_rows(board)[0] = lanes(math.nan)  # reaches the tally, where it is reported
+            return score
 
         def remember(self, squares: Lanes, reward: Lanes) -> Lanes:
             rows = local_rows(2)
@@ -73,20 +111,7 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
             return rows[0]
 
         def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
-            shared, noise = (lane_max(done), self.horizon, float(board.arms), self.sigma), local_rows(2)
-            for arm in range(board.arms):
-                rows = arm_rows(board, arm)
-                noise[0] = normal(policy_stream(board)) if draws_normal else done
-                noise[1] = uniform(policy_stream(board)) if draws_uniform else done
-                own, drawn = as_pointer(rows), as_pointer(noise)
-                # A plain loop, which LLVM vectorises, so that the user's function may branch. Unrolled, it would not.
-                for lane in range(opaque(WIDTH)):
-                    stats = own[(TERMS + _MEAN) * WIDTH + lane], own[(TERMS + _VARIANCE) * WIDTH + lane]
-                    history = own[PULLS * WIDTH + lane], own[SQUARES * WIDTH + lane], drawn[lane], drawn[WIDTH + lane]
-                    own[(TERMS + _SCORE) * WIDTH + lane] = index(*arguments(stats + history + shared, self.table))
-                if count(~(rows[TERMS + _SCORE] <= math.inf)):
-                    rows[GAP] = lanes(math.nan)  # reaches the tally, where it is reported
-            return scan(self, board, clock, done)
+            return scan(self, board, (board, lane_max(done)), done)
 
     OwnPolicy.__qualname__, OwnPolicy.__module__ = f"OwnPolicy_{digest}", "own"
     return _rules.setdefault(digest, OwnPolicy)
@@ -117,7 +142,9 @@ def index_policy(name: str, *, update: Callable[[float, float], float] | None = 
 
         def setup(arms: Arms, horizon: int, *, sigma: Fraction | None = None, **options: Fraction) -> Setup:
             scale = float(noise_scale(arms, sigma)) if "sigma" in used else 0.0
-            rule = _rule(plain, update, horizon * ("horizon" in used), scale, tuple(map(float, options.values())))
+            rule = _rule(
+                plain, update, horizon * ("horizon" in used), len(arms), scale, tuple(map(float, options.values()))
+            )
             return Setup(rule, derived={"sigma": scale} if "sigma" in used else {}, nanoseconds_per_arm=0.5)
 
         given = {option: (exact(value), Real) for option, value in defaults.items()}

@@ -33,8 +33,8 @@ class Setup:
     tail_index: float = 0.0
     scripted_rounds: int = 0  # how long it plays the arms in turn, if longer than once each
     exact_regret: Callable[[Floats], Floats] | None = None  # after the scripted rounds
-    nanoseconds_per_arm: float = 0.2
-    nanoseconds_per_round: float = 0.6
+    nanoseconds_per_arm: float = 0.15
+    nanoseconds_per_round: float = 0.4
     takes_batches: bool = True
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from mcbench.core.arrays import Floats, Integers
 from mcbench.core.errors import InputError
 from mcbench.core.jit import kernel
+from mcbench.core.lanes import WIDTH
 from mcbench.core.memory import aligned_rows
 from mcbench.core.rule import pack
 from mcbench.core.streams import Key, stream_key
-from mcbench.core.work import Runnable, Simulation, Tally
+from mcbench.core.work import CHUNK_NANOSECONDS, Runnable, Simulation, Tally
 from mcbench.engine import ledger
-from mcbench.engine.board import board_rows
+from mcbench.engine.board import board_rows, boards_at_once
 from mcbench.engine.feed import Rewards, open_feed
 from mcbench.engine.leaping import leap_addresses
 from mcbench.engine.loop import Instance, Leaps, play_groups
@@ -30,6 +31,7 @@ _NEVER = 2**62
 _FIRST_LEAP = 2**16
 _STRAY_SHARE = 1 / 100  # with more, leaps are too short to pay for themselves
 _LEAP_COST = 16  # of all the leaping, over that of the rounds played before it
+_NANOSECONDS_FOR_A_BYTE = 20  # of work, for each byte of its tally
 
 
 class Handover(NamedTuple):
@@ -78,6 +80,14 @@ class Trajectories(Simulation):
         per_round = cell.setup.nanoseconds_per_round + cell.setup.nanoseconds_per_arm * count
         per_round += max(law.law.nanoseconds for law in cell.arms.distinct)
         return min(cell.horizon, self._rounds_of_work()) * per_round + len(cell.checkpoints) * (4.0 + count)
+
+    @property
+    def chunk_nanoseconds(self) -> float:
+        """Enough to pay for merging a large tally, and to let two groups take turns where that is faster."""
+        tally_bytes = len(self.cell.checkpoints) * (4 * len(self._bins()) + 8 * len(self.cell.arms))
+        takes_turns = boards_at_once(len(self.cell.arms)) > 1 and self.handover.earliest >= self.cell.horizon
+        two_groups = 2.5 * WIDTH * self.nanoseconds if takes_turns else 0.0
+        return max(CHUNK_NANOSECONDS, _NANOSECONDS_FOR_A_BYTE * tally_bytes, two_groups)
 
     def _rounds_of_work(self) -> float:
         arms, (earliest, stray_share) = self.cell.arms, self.handover
@@ -136,10 +146,11 @@ class Playing(Runnable):
         if leaps.earliest < self.checkpoints[-1]:
             function, sum_function = leap_addresses(type(self.rule))
             leaps = leaps._replace(function=function, sum_function=sum_function)
-        feed, _sources = open_feed(self.rewards)
-        book, board = ledger.open_ledger(len(self.checkpoints), arms, self.bins), aligned_rows(board_rows(arms))
+        feed, _sources = open_feed(self.rewards, boards_at_once(arms))
+        book = ledger.open_ledger(len(self.checkpoints), arms, self.bins)
+        boards = aligned_rows(boards_at_once(arms) * board_rows(arms))
         setting = instance, feed, leaps, book, self.checkpoints, self.batch, self.keys
-        kernel(play_groups, pack(self.rule), board, *setting, first_group, replicates, halt, rule=type(self.rule))
+        kernel(play_groups, pack(self.rule), boards, *setting, first_group, replicates, halt, rule=type(self.rule))
         if np.isnan(book.sums).any():
             problem = "the index is NaN for some arm; look for 0/0, or a root or logarithm of a negative number"
             raise InputError(problem, file=self.rule.DEFINED_AT)

@@ -5,9 +5,9 @@ from fractions import Fraction
 from scipy import special
 
 from mcbench.core.fields import Real, Scale
-from mcbench.core.lanes import Lanes
+from mcbench.core.memory import Rows
 from mcbench.core.streams import Stream
-from mcbench.core.variates import normal
+from mcbench.core.variates import fill_normals
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.law import Law, Sum
 from mcbench.laws.nodes import Saddle
@@ -17,8 +17,8 @@ from mcbench.laws.sampler import Sampler
 class NormalSampler(Sampler):
     deviation: float
 
-    def draw(self, stream: Stream) -> Lanes:
-        return self.deviation * normal(stream)
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        fill_normals(stream, out, rows, self.deviation)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from scipy import special
 
 from mcbench.core.arrays import Floats
 from mcbench.core.fields import Real, between
-from mcbench.core.lanes import Lanes
 from mcbench.core.maths import exp
+from mcbench.core.memory import Rows
 from mcbench.core.streams import Stream
-from mcbench.core.variates import normal
+from mcbench.core.variates import fill_normals
 from mcbench.laws.density import Density
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.law import LOWER
@@ -21,8 +21,10 @@ from mcbench.laws.sampler import Sampler
 class LognormalSampler(Sampler):
     sigma: float
 
-    def draw(self, stream: Stream) -> Lanes:
-        return exp(self.sigma * normal(stream))
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        fill_normals(stream, out, rows, self.sigma)
+        for row in range(rows):
+            out[row] = exp(out[row])
 
 
 @dataclass(frozen=True)

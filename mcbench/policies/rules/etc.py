@@ -9,10 +9,10 @@ from pydantic import WrapValidator
 
 from mcbench.core import limits
 from mcbench.core.fields import Scale, Whole, between
-from mcbench.core.lanes import Lanes, count, floor, lanes, where
+from mcbench.core.lanes import Lanes, count, floor, lanes, minimum, where
 from mcbench.core.memory import Rows
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import LOCATION, MEMORY, PULLS, TERMS, TOTAL, Arm, Board, arm_rows, fetch_row, put
+from mcbench.engine.board import LOCATION, PULLS, TERMS, TOTAL, Arm, Board, bring_forward, seat_rows
 from mcbench.engine.choosers import scan
 from mcbench.engine.leaping import Sums, propose_sum
 from mcbench.engine.policy import Policy
@@ -28,6 +28,7 @@ Exploration = Annotated[
 class ExploreThenCommit(Policy):
     exploration: float  # in rounds
     TRIES_EACH_ARM: ClassVar[bool] = False
+    TERM_ROWS: ClassVar[int] = 1
 
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         return (arm.total,)
@@ -37,15 +38,17 @@ class ExploreThenCommit(Policy):
 
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
         if count(done < self.exploration):
-            return done - board.arms * floor(done / board.arms)
-        if count(done == self.exploration):
-            board.rows[MEMORY] = scan(self, board, clock, done)
-        return board.rows[MEMORY]
+            # Each arm that comes forward leaves the last one in its seat, so the arms keep their order.
+            others = board.arms - 1
+            bring_forward(self, board, minimum(done, done - others * floor((done - 1.0) / others)))
+        elif count(done == self.exploration):
+            bring_forward(self, board, scan(self, board, clock, done))
+        return lanes(0.0)
 
     def leap(self, board: Board, sums: Sums, start: int, stop: int) -> None:
         explored = min(stop, int(self.exploration))
         for arm in range(board.arms if start < explored else 0):
-            rows, due = arm_rows(board, arm), lanes((explored - arm + board.arms - 1) // board.arms)
+            rows, due = seat_rows(board, arm), lanes((explored - arm + board.arms - 1) // board.arms)
             while count(rows[PULLS] < due):
                 missing = due - rows[PULLS]
                 total, accepted = propose_sum(board, sums, missing, rows[LOCATION], lanes(sums.deviations[arm]))
@@ -54,8 +57,8 @@ class ExploreThenCommit(Policy):
         if stop > explored:
             # Rewards after the commitment change nothing that is reported.
             committed = max(start, explored)
-            chosen = self.choose(board, lanes(committed), lanes(0.0))
-            put(board, chosen, PULLS, (fetch_row(board, chosen, PULLS) + (stop - committed),))
+            self.choose(board, lanes(committed), lanes(0.0))
+            seat_rows(board, 0)[PULLS] += stop - committed
 
 
 def _committing(arms: Arms, m: int, /, **derived: Any) -> Setup:

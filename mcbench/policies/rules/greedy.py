@@ -14,6 +14,8 @@ from mcbench.policies.setup import POLICIES, Setup
 
 
 class Greedy(Policy):
+    TERM_ROWS: ClassVar[int] = 1
+
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         return (mean_of(arm),)
 

@@ -1,5 +1,5 @@
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from mcbench.core.fields import Scale
 from mcbench.core.jit import inline
@@ -7,7 +7,7 @@ from mcbench.core.lanes import Lanes, fma, lanes, maximum, where
 from mcbench.core.maths import log
 from mcbench.core.memory import Rows
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import PULLS, TERMS, TOTAL, Arm, Board, arm_rows, mean_of
+from mcbench.engine.board import PULLS, TERMS, TOTAL, Arm, Board, mean_of, seat_rows
 from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Setup, frame_for_coins, noise_scale
@@ -19,12 +19,14 @@ _COARSE = 1.5 * 2.0**22
 @inline
 def _best_mean(board: Board) -> Lanes:
     best = lanes(-math.inf)
-    for arm in range(board.arms):
-        best = maximum(arm_rows(board, arm)[TERMS], best)
+    for seat in range(board.arms):
+        best = maximum(seat_rows(board, seat)[TERMS], best)
     return best
 
 
 class CoinImed(Policy):
+    TERM_ROWS: ClassVar[int] = 3
+
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         mean = mean_of(arm)
         log_likelihood = fma(arm.total, log(mean), (arm.pulls - arm.total) * log(maximum(1.0 - mean, 0.0)))
@@ -43,6 +45,7 @@ class CoinImed(Policy):
 
 class GaussianImed(Policy):
     half_precision: float
+    TERM_ROWS: ClassVar[int] = 3
 
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         return mean_of(arm), log(arm.pulls), self.half_precision * arm.pulls
@@ -63,4 +66,4 @@ def imed(arms: Arms, horizon: int, *, sigma: Scale | None = None, rescale: bool 
             GaussianImed(0.5 / float(sigma) ** 2), derived={"sigma": sigma}, tail_index=float(arms.have_scale(sigma))
         )
     frame = frame_for_coins(arms, rescale, "give `sigma` for the Gaussian divergence")
-    return Setup(CoinImed(), frame, tail_index=1.0, nanoseconds_per_round=2.5)
+    return Setup(CoinImed(), frame, tail_index=1.0, nanoseconds_per_round=2.0)

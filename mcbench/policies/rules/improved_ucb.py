@@ -2,55 +2,55 @@ import math
 from typing import Any, ClassVar
 
 from mcbench.core.jit import inline
-from mcbench.core.lanes import Lanes, Mask, ceil, count, lanes, maximum, where
+from mcbench.core.lanes import Lanes, ceil, count, lanes, maximum, where
 from mcbench.core.maths import indicator, log, root
 from mcbench.core.memory import Rows
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import MEMORY, PULLS, TERMS, Arm, Board, arm_rows, fetch_row, mean_of
-from mcbench.engine.choosers import leaders, scan
+from mcbench.engine.board import MEMORY, PULLS, TERMS, Arm, Board, mean_of, seat_rows
+from mcbench.engine.choosers import best_score, scan
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Setup
 
-_PRECISION, _TARGET, _MARGIN, _IS_OVER = range(MEMORY, MEMORY + 4)  # the precision is 1 / g^2
-_DROPPED = 3  # an arm's last term, which a pull leaves alone
+_PRECISION, _TARGET, _MARGIN, _PHASE_END = range(MEMORY, MEMORY + 4)  # the precision is 1 / g^2
+_DROPPED = -math.inf  # in place of an arm's mean
 
 
 class ImprovedUcb(Policy):
     horizon: float
     TRIES_EACH_ARM: ClassVar[bool] = False
+    TERM_ROWS: ClassVar[int] = 1
 
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
-        return mean_of(arm), -arm.pulls
+        return (mean_of(arm),)
 
     def score(self, terms: Rows, level: Any) -> Lanes:
         """Of the active arms: the mean where `level` is set, and elsewhere the fewer pulls the better."""
-        return where(terms[_DROPPED] > 0.0, -math.inf, where(level, terms[0], terms[1]))
+        return where(level | (terms[0] == _DROPPED), terms[0], -terms[PULLS - TERMS])
 
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
-        while True:
-            is_over = board.rows[_IS_OVER] > 0.0
-            chosen = scan(self, board, is_over, done)
-            phase_ends = (fetch_row(board, chosen, PULLS) >= board.rows[_TARGET]) & ~is_over
-            if not count(phase_ends):
-                return chosen
-            _next_phase(self, board, phase_ends)
+        while count(done >= board.rows[_PHASE_END]):
+            _next_phase(self, board, done)
+        return scan(self, board, board.rows[_PHASE_END] == math.inf, done)
 
 
 @inline
-def _next_phase(policy: ImprovedUcb, board: Board, ending: Mask) -> None:
+def _next_phase(policy: ImprovedUcb, board: Board, done: Lanes) -> None:
     """The first call ends an empty phase, in which all means are 0 and no arm is dropped."""
     shared, active = board.rows, lanes(0.0)
-    cutoff = leaders(policy, board, ending)[1] - shared[_MARGIN]
-    for arm in range(board.arms):
-        terms = arm_rows(board, arm) + TERMS
-        terms[_DROPPED] = where(ending & (terms[0] < cutoff), 1.0, terms[_DROPPED])
-        active += 1.0 - terms[_DROPPED]
+    is_ending = done >= shared[_PHASE_END]
+    cutoff = best_score(policy, board, 0, is_ending) - shared[_MARGIN]
+    for seat in range(board.arms):
+        terms = seat_rows(board, seat) + TERMS
+        terms[0] = where(is_ending & (terms[0] < cutoff), _DROPPED, terms[0])
+        active += indicator(terms[0] > _DROPPED)
     precision = maximum(4.0 * shared[_PRECISION], 1.0)
     confidence = log(policy.horizon / precision)
-    target = ceil(2.0 * confidence * precision)
-    updates = precision, target, root(2.0 * confidence / target), indicator((confidence < 1.0) | (active == 1.0))
+    needed = ceil(2.0 * confidence * precision)
+    target = maximum(needed, shared[_TARGET])
+    end = where((confidence < 1.0) | (active == 1.0), math.inf, done + active * (target - shared[_TARGET]))
+    updates = precision, target, root(2.0 * confidence / needed), end
     for place in range(len(updates)):
-        shared[MEMORY + place] = where(ending, updates[place], shared[MEMORY + place])
+        shared[MEMORY + place] = where(is_ending, updates[place], shared[MEMORY + place])
 
 
 @POLICIES.define("improved-ucb", source="Auer and Ortner 2010")

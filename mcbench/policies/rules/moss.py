@@ -1,5 +1,5 @@
 from fractions import Fraction
-from typing import Any
+from typing import Any, ClassVar
 
 from mcbench.core.fields import Positive, Scale
 from mcbench.core.lanes import Lanes, fma
@@ -14,6 +14,7 @@ from mcbench.policies.setup import POLICIES, Leaping, Setup, noise_scale
 class Moss(Policy):
     c: float
     fair_share: float
+    TERM_ROWS: ClassVar[int] = 1
 
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         # A true division: past the fair share the index is the mean, and equal means must tie.
@@ -27,6 +28,7 @@ class Moss(Policy):
 class AnytimeMoss(Policy):
     c: float
     arms: float
+    TERM_ROWS: ClassVar[int] = 3
 
     def clock(self, done: Lanes) -> Lanes:
         return log(done + 1.0)

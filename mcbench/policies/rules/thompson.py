@@ -1,43 +1,41 @@
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mcbench.core.fields import Scale
 from mcbench.core.jit import inline
-from mcbench.core.lanes import Lanes, fma, lanes, maximum, sqrt, where
+from mcbench.core.lanes import Lanes, bits_of, count, fma, lanes, maximum, sqrt, where
 from mcbench.core.maths import indicator
 from mcbench.core.memory import Rows, local_rows
-from mcbench.core.streams import STREAM_ROWS, Stream, copy_stream
-from mcbench.core.variates import gamma, gamma_terms, normal, uniform
+from mcbench.core.streams import Stream, fill_words
+from mcbench.core.variates import fill_normals, gamma_from, gamma_terms, normal, propose_gamma, uniform, uniform_from
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import TERMS, Arm, Board, arm_rows, mean_of, policy_stream
+from mcbench.engine.board import TERMS, Arm, Board, mean_of, policy_stream, seat_rows
+from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Setup, frame_for_coins, noise_scale
 
 _PRIOR_CENTRE, _PRIOR_STEP = 2 / 3, 1 / math.sqrt(6)  # the gamma terms of shape 1
-
-
-class Thompson(Policy):
-    """Here `score` takes a stream and draws from the arm's posterior, so ties have no chance."""
-
-    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
-        stream, best, chosen = local_rows(STREAM_ROWS), lanes(-math.inf), lanes(0.0)
-        copy_stream(stream, policy_stream(board))
-        for arm in range(board.arms):
-            draw = self.score(arm_rows(board, arm) + TERMS, stream)
-            chosen, best = where(draw > best, arm, chosen), maximum(draw, best)
-        copy_stream(policy_stream(board), stream)
-        return chosen
+_GAMMAS_AT_ONCE = 20
 
 
 @inline
-def _posterior_gamma(stream: Stream, centre: Lanes, step: Lanes) -> Lanes:
-    is_played = centre > 0.0
-    return gamma(stream, where(is_played, centre, _PRIOR_CENTRE), where(is_played, step, _PRIOR_STEP))
+def _posterior_gamma(stream: Stream, terms: Rows, z: Lanes, margin: Lanes) -> Lanes:
+    """`z` and `margin` make the first proposal."""
+    is_played = terms[0] > 0.0
+    centre, step = where(is_played, terms[0], _PRIOR_CENTRE), where(is_played, terms[1], _PRIOR_STEP)
+    value, done = gamma_from(z, margin, centre, step)
+    while count(~done):
+        proposal, accepted = propose_gamma(stream, centre, step)
+        value, done = where(done, value, proposal), done | accepted
+    return value
 
 
-class BetaThompson(Thompson):
+class BetaThompson(Policy):
+    """A seat's terms are those of two gamma laws. The ratio of their draws is the odds of a beta draw."""
+
     flips_coins: float
     TRIES_EACH_ARM: ClassVar[bool] = False
+    TERM_ROWS: ClassVar[int] = 4
 
     def observe(self, reward: Lanes, stream: Stream) -> Lanes:
         return indicator(uniform(stream) < reward) if self.flips_coins else reward
@@ -45,19 +43,34 @@ class BetaThompson(Thompson):
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         return gamma_terms(1.0 + arm.total) + gamma_terms(1.0 + (arm.pulls - arm.total))
 
-    def score(self, terms: Rows, level: Any) -> Lanes:
-        """The odds of a beta draw, which rank the arms as the draws do."""
-        return _posterior_gamma(level, terms[0], terms[1]) / _posterior_gamma(level, terms[2], terms[3])
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        stream, best, chosen = policy_stream(board), lanes(-math.inf), lanes(0.0)
+        drawn, margins = local_rows(_GAMMAS_AT_ONCE), local_rows(_GAMMAS_AT_ONCE)
+        for first in range(0, board.arms, _GAMMAS_AT_ONCE // 2):
+            gammas = min(_GAMMAS_AT_ONCE, 2 * (board.arms - first))
+            fill_normals(stream, drawn, gammas, 1.0)
+            fill_words(stream, margins, gammas)
+            for place in range(gammas):
+                terms = seat_rows(board, first + place // 2) + (TERMS + 2 * (place % 2))
+                drawn[place] = _posterior_gamma(stream, terms, drawn[place], uniform_from(bits_of(margins[place])))
+            for seat in range(gammas // 2):
+                odds = drawn[2 * seat] / drawn[2 * seat + 1]
+                chosen, best = where(odds > best, first + seat, chosen), maximum(odds, best)
+        return chosen
 
 
-class GaussianThompson(Thompson):
+class GaussianThompson(Policy):
     variance: float
+    TERM_ROWS: ClassVar[int] = 2
 
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
         return mean_of(arm), sqrt(self.variance / arm.pulls)
 
-    def score(self, terms: Rows, level: Any) -> Lanes:
+    def score(self, terms: Rows, level: Stream) -> Lanes:
         return fma(normal(level), terms[1], terms[0])
+
+    def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+        return scan(self, board, policy_stream(board), done)
 
 
 @POLICIES.define("thompson", source="Thompson 1933; Kaufmann, Korda and Munos 2012")

@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, ClassVar
 
 from mcbench.core.fields import OpenProbability, Positive, Scale
 from mcbench.core.jit import inline
@@ -17,6 +17,7 @@ from mcbench.policies.setup import POLICIES, Leaping, Setup, noise_scale
 
 class Ucb(Policy):
     c: float
+    TERM_ROWS: ClassVar[int] = 1
 
     def clock(self, done: Lanes) -> Lanes:
         return root(self.c * log(done))

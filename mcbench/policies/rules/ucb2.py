@@ -1,18 +1,18 @@
 import math
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from mcbench.core.fields import OpenProbability, between
-from mcbench.core.lanes import Lanes, ceil, count, floor, maximum, sqrt, where
+from mcbench.core.lanes import Lanes, ceil, count, floor, lanes, maximum, sqrt, where
 from mcbench.core.maths import exp, log, root
 from mcbench.core.memory import Rows
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import MEMORY, PULLS, Arm, Board, fetch_row, mean_of
+from mcbench.engine.board import MEMORY, PULLS, Arm, Board, bring_forward, mean_of, seat_rows
 from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Setup
 
-_ARM, _EPOCH_END = MEMORY, MEMORY + 1
+_EPOCH_END = MEMORY
 
 
 class Ucb2(Policy):
@@ -20,6 +20,7 @@ class Ucb2(Policy):
 
     half_growth: float
     log_growth: float
+    TERM_ROWS: ClassVar[int] = 3
 
     def clock(self, done: Lanes) -> Lanes:
         return 1.0 + log(done)
@@ -33,12 +34,11 @@ class Ucb2(Policy):
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
         is_free = done >= board.rows[_EPOCH_END]
         if count(is_free):
-            best = scan(self, board, clock, done)
-            pulls = fetch_row(board, best, PULLS)
+            bring_forward(self, board, where(is_free, scan(self, board, clock, done), 0.0))
+            pulls = seat_rows(board, 0)[PULLS]
             next_tau = ceil(exp((floor(log(pulls) / self.log_growth) + 1.0) * self.log_growth))
-            board.rows[_ARM] = where(is_free, best, board.rows[_ARM])
             board.rows[_EPOCH_END] = where(is_free, done + maximum(next_tau - pulls, 1.0), board.rows[_EPOCH_END])
-        return board.rows[_ARM]
+        return lanes(0.0)
 
 
 @POLICIES.define("ucb2", source="Auer, Cesa-Bianchi and Fischer 2002")
@@ -48,4 +48,4 @@ def ucb2(
     """Plays the best index for an epoch that raises the arm's pulls by a factor 1 + a."""
     frame = arms.unit_frame(rescale)
     rule = Ucb2(float(1 + a) / 2, math.log1p(a))
-    return Setup(rule, frame, tail_index=float(arms.lie_in_unit(frame)), nanoseconds_per_arm=0.35, takes_batches=False)
+    return Setup(rule, frame, tail_index=float(arms.lie_in_unit(frame)), takes_batches=False)

@@ -19,6 +19,7 @@ _ROOT_2 = math.sqrt(2)
 
 class VarianceUcb(Policy):
     NEEDS_VARIANCE: ClassVar[bool] = True
+    TERM_ROWS: ClassVar[int] = 3
 
     def clock(self, done: Lanes) -> Lanes:
         return root(log(done))
@@ -71,7 +72,7 @@ class NormalUcb(VarianceUcb):
 @POLICIES.define("ucb1-tuned", source="Auer, Cesa-Bianchi and Fischer 2002, section 4")
 def ucb1_tuned(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
     """Mean + sqrt((l/N) min(1/4, V + sqrt(2l/N))), with l = ln(t - 1). No bound has been proved for it."""
-    return Setup(TunedUcb(), arms.unit_frame(rescale), nanoseconds_per_arm=0.35)
+    return Setup(TunedUcb(), arms.unit_frame(rescale), nanoseconds_per_arm=0.3)
 
 
 @POLICIES.define("ucb-v", source="Audibert, Munos and Szepesvári 2009")
