@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mcbench.analysis.sizing import plan
     from mcbench.api import Result, bandit, load, run, tail
     from mcbench.bounds.functions import bound
-    from mcbench.policies.own import index_policy
+    from mcbench.policies.own.register import index_policy
 
 __all__ = [
     "InputError",
@@ -34,7 +34,7 @@ _MODULES = {
     "compare": "analysis.compare",
     "plan": "analysis.sizing",
     "bound": "bounds.functions",
-    "index_policy": "policies.own",
+    "index_policy": "policies.own.register",
 }
 
 

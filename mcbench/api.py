@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import os
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ import pandas as pd
 
 from mcbench.core.errors import InputError
 from mcbench.report.summary import readable, summarise
-from mcbench.report.text import printable
+from mcbench.report.text import tell
 from mcbench.store.folder import Folder
 from mcbench.store.tables import Tables
 
@@ -55,8 +54,8 @@ class Result(Tables):
 
     def __repr__(self) -> str:
         table = readable(self.summary())
-        opening = [f"{self.title}: {len(self.estimates):,} estimates", *self.metadata["notices"]]
-        return "\n".join(opening + [table.to_string(index=False)] * bool(len(table)))
+        lines = [f"{self.title}: {len(self.estimates):,} estimates", *self.metadata["notices"]]
+        return "\n".join([*lines, table.to_string(index=False)] if len(table) else lines)
 
     def _repr_html_(self) -> str:
         from mcbench.report.page import notebook_html
@@ -91,11 +90,7 @@ def run(
     with contextlib.closing(open_executor(workers, client)) as executor:
         shown = bool(plan.wall_seconds(executor.workers) > 2) if progress is None else progress
         folder = None if out is None else Path(out).expanduser()
-        return Result(**vars(carry_out(plan, executor, folder, force=force, progress=shown, tell=_tell)))
-
-
-def _tell(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+        return Result(**vars(carry_out(plan, executor, folder, force=force, progress=shown, tell=tell)))
 
 
 def _run_kind(kind: str, fields: dict[str, Any]) -> Result:

@@ -12,7 +12,7 @@ from scipy import stats
 
 import mcbench
 from mcbench.core.datafile import read_column
-from mcbench.policies.own_maths import SUBSTITUTES
+from mcbench.policies.own.substitutes import SUBSTITUTES
 from tests.support import assert_counts_fit, command, last, sigmas
 from tests.test_tails import assert_agree, assert_matches_exact
 

@@ -1,34 +1,20 @@
 """A search for a counterexample to a tail bound, among extreme laws with exact tails."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import ROUND_DOWN, Context
 from fractions import Fraction
 from typing import Annotated, Any, Literal
 
+from mcbench.analysis.extremes import FAMILIES, SIZES, extreme_cells
 from mcbench.bounds import law_formula
 from mcbench.bounds.verdicts import ROUNDING
 from mcbench.core.errors import InputError, NotApplicable, located
 from mcbench.core.fields import Fields, Side, Word
 from mcbench.core.fields import check as check_fields
 from mcbench.core.formula import Formula
-from mcbench.experiments.tail.cell import SIGNS, Cell
-from mcbench.laws.distribution import Distribution, single
-from mcbench.laws.law import lattice_total
 from mcbench.report.text import from_log10, toml_text
 
-_SIZES = (1, 2, 3, 4, 5, 7, 10, 20, 50, 100, 300, 1000, 10_000, 10**6)
-_LARGEST_CONVOLUTION = 20
-_CHANCES = (0.5, 0.1, 0.9, 0.25, 0.75, 0.4, 0.6, 0.01, 0.99, 0.001, 0.999, 1e-6, 0.999999)
-_SIGMAS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
 _LOG_HALF = math.log(0.5)
-# What a formula may know in each family, and what is held to at most 1 if it uses none of that.
-_FAMILIES = {
-    "bounded": (["variance", "low", "high", "proxy"], None),
-    "subgaussian": (["variance", "proxy"], "proxy"),
-    "finite-variance": (["variance"], "variance"),
-}
 
 
 class Question(Fields):
@@ -57,77 +43,6 @@ class Check:
         return "".join(f"# {line}\n" for line in opening) + toml_text(self.scenario)
 
 
-def _atoms(scale: float, *atoms: tuple[float, float]) -> dict[str, Any]:
-    values, probs = zip(*atoms, strict=True)
-    return {
-        "name": "discrete",
-        "values": [round(scale * v, 12) for v in values],
-        "probs": [round(p, 12) for p in probs],
-    }
-
-
-def _shapes(scale: float, family: str) -> list[dict[str, Any]]:
-    """The simplest first."""
-    laws = [{"name": "bernoulli", "p": p} if scale == 1 else _atoms(scale, (0, 1 - p), (1, p)) for p in _CHANCES]
-    laws += [_atoms(scale, (0, p), (0.5, 1 - 2 * p), (1, p)) for p in (0.25, 0.1, 0.01)]
-    laws += [
-        _atoms(scale, (0, 1 - p - q), (v, p), (1, q))
-        for v in (0.2, 0.8)
-        for p, q in ((0.5, 0), (0.3, 0.1), (0.89, 0.01))
-    ]
-    laws += [_atoms(scale, (0, 0), (v, 0.5), (1, 0.5)) for v in (0.2, 0.8)] + [{"name": "uniform", "high": scale}]
-    laws += [{"name": "gaussian", "sigma": scale}] * (family != "bounded")
-    return laws + [{"name": "exponential", "rate": 1 / scale}, {"name": "laplace", "scale": scale}] * (
-        family == "finite-variance"
-    )
-
-
-def _laws(question: Question, formula: Formula) -> list[dict[str, Any]]:
-    unit = _FAMILIES[question.family][1]
-    if unit is None:
-        # With a stated range, a formula that is wrong in its units shows only on another range than [0, 1].
-        return [
-            law
-            for scale in ((1, 10, 0.1) if formula.names & {"low", "high"} else (1,))
-            for law in _shapes(scale, "bounded")
-        ]
-    if unit in formula.names:
-        return [law for scale in (1, 10, 0.1) for law in _shapes(scale, question.family)]
-    rounding, laws = Context(prec=4, rounding=ROUND_DOWN), []
-    for place, law in enumerate(_shapes(1, question.family)):
-        scale = rounding.create_decimal_from_float(getattr(single(law), unit) ** -0.5)
-        laws.append(_shapes(float(scale), question.family)[place])
-    return laws
-
-
-def _deviations(distribution: Distribution, n: int, side: str) -> Iterator[Fraction]:
-    """On a lattice the tail is largest against a falling bound where the threshold is attained."""
-    law, found = distribution.law, set()
-    for sign in SIGNS[side]:
-        steps = [Fraction(f"{z * math.sqrt(law.variance / n):.2g}") for z in _SIGMAS]
-        totals: list[Any] = [n * (law.mean + sign * step) for step in steps]
-        if law.is_lattice:
-            end = n * law.end(sign)
-            totals = [
-                end,
-                end - sign,
-                *(lattice_total(law, total, sign) for total in totals if sign * total < sign * end),
-            ]
-        found |= {sign * (total / Fraction(n) - law.mean) * distribution.scale for total in totals}
-    return (eps for eps in sorted(found) if eps > 0)
-
-
-def _cells(question: Question, formula: Formula) -> Iterator[tuple[dict[str, Any], Cell]]:
-    laws = [(law, single(law)) for law in _laws(question, formula)]
-    for n in _SIZES:
-        for law, distribution in laws:
-            if n <= _LARGEST_CONVOLUTION or distribution.law.has_sum_law:
-                yield from (
-                    (law, Cell(distribution, n, eps, question.side))
-                    for eps in _deviations(distribution, n, question.side)
-                )
-
-
 def check(bound: str, family: str = "bounded", side: str = "upper") -> Check:
     """Search laws of a family, n and eps for a case where the true tail exceeds the formula `bound`.
 
@@ -136,9 +51,9 @@ def check(bound: str, family: str = "bounded", side: str = "upper") -> Check:
     """
     question = check_fields(Question, {"bound": bound, "family": family, "side": side})
     with located("bound"):
-        formula = Formula(bound, ["n", "eps", "mean", *_FAMILIES[question.family][0]])
+        formula = Formula(bound, ["n", "eps", "mean", *FAMILIES[question.family][0]])
     closest, cases, laws, failure = None, 0, set[str](), ""
-    for law, cell in _cells(question, formula):
+    for law, cell in extreme_cells(question.family, question.side, formula):
         try:
             log_bound = formula.log(
                 {"n": cell.n, "eps": cell.eps, **law_formula.values_for(formula, cell.distribution)}
@@ -161,7 +76,8 @@ def check(bound: str, family: str = "bounded", side: str = "upper") -> Check:
     _, law, cell, log_tail, log_bound = closest
     eps = float(cell.eps) if Fraction(str(float(cell.eps))) == cell.eps else str(cell.eps)
     scenario = {"kind": "tail", "distribution": law, "n": cell.n, "eps": eps, "side": question.side}
-    searched = f"{cases:,} exact tails of {len(laws)} {question.family} laws, with n up to {_SIZES[-1]:,}"
-    searched += f"; cases were skipped where {failure}" * bool(failure)
+    searched = f"{cases:,} exact tails of {len(laws)} {question.family} laws, with n up to {SIZES[-1]:,}"
+    if failure:
+        searched += f"; cases were skipped where {failure}"
     scenario["bounds"] = [{"name": "checked", "formula": bound}]
     return Check(is_refuted, scenario, log_tail / math.log(10), log_bound / math.log(10), searched)

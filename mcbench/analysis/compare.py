@@ -87,7 +87,8 @@ def compare(first: Any, second: Any) -> Comparison:
     for name in sorted(runs[0].keys() & runs[1].keys()):
         rows, alone = _shared_rows(runs[0][name], runs[1][name])
         parts.append(rows)
-        unmatched += [f"{name}: {alone:,} rows are in only one run"] * bool(alone)
+        if alone:
+            unmatched.append(f"{name}: {alone:,} rows are in only one run")
     if not sum(map(len, parts)):
         raise InputError("the two runs have no cell in common, so there is nothing to compare")
     rows = pd.concat(parts, ignore_index=True)

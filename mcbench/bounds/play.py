@@ -43,6 +43,10 @@ class Play:
         return np.array([self.arms.laws[arm].variance for arm in self.worse_arms])[:, None]
 
     @property
+    def log_f(self) -> Floats:
+        return np.log1p(self.t * np.log(self.t) ** 2)
+
+    @property
     def unit(self) -> float:
         """The reward that the policy sees as 1."""
         why = (

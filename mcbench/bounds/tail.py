@@ -46,9 +46,12 @@ class Tail:
 
     def per_cell(self, name: str, of_target: Callable[[Fraction], Any]) -> Floats:
         """Something that depends on the threshold alone, worked out once, in exact arithmetic."""
+        if "distinct" not in self._memo:
+            places: dict[Fraction, int] = {}
+            self._memo["places"] = np.array([places.setdefault(eps, len(places)) for eps in self.deviations])
+            self._memo["distinct"] = [self.law.mean + self.sign * eps for eps in places]
         if name not in self._memo:
-            known = {eps: of_target(self.law.mean + self.sign * eps) for eps in set(self.deviations)}
-            self._memo[name] = np.array([known[eps] for eps in self.deviations], dtype=float)
+            self._memo[name] = np.array(list(map(of_target, self._memo["distinct"])), float)[self._memo["places"]]
         return self._memo[name]
 
     @property
@@ -105,12 +108,7 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
     logs, reasons = [], []
     for side in sides:
         try:
-            require(not facts.get("single_draw") or (side.n == 1).any(), _SINGLE_DRAW)
-            side.require(side.law.is_independent or facts.get("martingale"), "has draws that depend on the past")
-            with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-                logs.append(
-                    np.broadcast_to(np.where((side.n > 1) & ("single_draw" in facts), np.nan, bound(side)), shape)
-                )
+            logs.append(np.broadcast_to(_on_one_side(bound, side), shape))
         except NotApplicable as failure:
             logs.append(np.full(shape, np.nan))
             reasons.append(str(failure))
@@ -122,8 +120,17 @@ def evaluate(bound: Choice, sides: Sequence[Tail]) -> tuple[Floats, str]:
         ]
     with np.errstate(invalid="ignore"):
         total = np.where(is_silent, np.nan, np.minimum(np.logaddexp.reduce(logs, axis=0), 0.0))
-    reasons += [_SINGLE_DRAW] * ("single_draw" in facts)
-    return total, reasons[0] if reasons else facts.get("gaps", f"{sides[0].distribution.name} is constant")
+    gaps = _SINGLE_DRAW if "single_draw" in facts else facts.get("gaps", f"{sides[0].distribution.name} is constant")
+    return total, reasons[0] if reasons else gaps
+
+
+def _on_one_side(bound: Choice, side: Tail) -> Floats:
+    facts = bound.definition.facts
+    require("single_draw" not in facts or (side.n == 1).any(), _SINGLE_DRAW)
+    side.require(side.law.is_independent or facts.get("martingale"), "has draws that depend on the past")
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+        logs = bound(side)
+    return np.where(side.n > 1, np.nan, logs) if "single_draw" in facts else logs
 
 
 _SEARCH_STEPS = np.concatenate([[0.0], np.geomspace(1e-3, 650, 15)])[:, None]

@@ -9,6 +9,7 @@ import typer
 
 from mcbench.cli import check, compare, init, listing, plan, report, run
 from mcbench.core.errors import InputError, RunError
+from mcbench.report.text import tell
 from mcbench.version import __version__
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -38,9 +39,7 @@ def main() -> None:
     try:
         app(prog_name="mcbench")
     except (InputError, RunError) as error:
-        from mcbench.report.text import printable
-
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        tell(f"error: {error}")
         sys.exit(BAD_INPUT)
     except SystemExit as leaving:
         if leaving.code == INTERRUPTED:

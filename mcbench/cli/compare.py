@@ -2,7 +2,8 @@ from pathlib import Path
 
 import typer
 
-from mcbench.cli.output import AsJson, print_json, print_table, tell
+from mcbench.cli.output import AsJson, print_json, print_table
+from mcbench.report.text import tell
 
 _MOST_SHOWN = 30
 

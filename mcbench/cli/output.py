@@ -28,10 +28,6 @@ def load_plugins(paths: list[Path] | None) -> None:
         load_plugin(path)
 
 
-def tell(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
-
-
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", headings: int = 0) -> None:
     """In the first `headings` columns, a name is printed only on the first of its lines."""
     from rich import box
@@ -49,7 +45,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
     with console.capture() as captured:
         console.print(table)
-    print(*[printable(title)] * bool(title), *map(str.rstrip, captured.get().splitlines()), "", sep="\n")
+    if title:
+        print(printable(title))
+    print(*map(str.rstrip, captured.get().splitlines()), "", sep="\n")
 
 
 def print_json(value: Any) -> None:

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from mcbench.cli.output import AsJson, print_json, print_table, tell
+from mcbench.cli.output import AsJson, print_json, print_table
+from mcbench.report.text import tell
 
 
 def report(

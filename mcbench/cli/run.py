@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mcbench.cli.output import AsJson, Plugins, load_plugins, option, print_json, print_table, tell
+from mcbench.cli.output import AsJson, Plugins, load_plugins, option, print_json, print_table
 from mcbench.core.errors import InputError
+from mcbench.report.text import tell
 
 if TYPE_CHECKING:
     from mcbench.runner.plan import Plan
@@ -54,7 +55,8 @@ def run(
                 elif not quiet:
                     _print_verdicts(tables)
     except KeyboardInterrupt:
-        tell(f"Interrupted. Finished work is saved; run the same command{' without --force' * force} to resume.")
+        command = "the same command without --force" if force else "the same command"
+        tell(f"Interrupted. Finished work is saved; run {command} to resume.")
         raise typer.Exit(130) from None
     return print_json(verdicts) if as_json else None
 
@@ -100,8 +102,11 @@ def _print_costs(plans: list["Plan"], workers: int, as_json: bool) -> None:
     if as_json:
         return print_json(costs)
     header = ["scenario", "cells", "replicates in all", "work on one core", f"estimated time on {workers} workers"]
-    rows = (cost.values() for cost in costs)
-    return print_table(header, ([a, f"{b:,}", f"{c:,}", duration(d), duration(e)] for a, b, c, d, e in rows))
+    rows = (
+        [name, f"{cells:,}", f"{replicates:,}", duration(cpu_seconds), duration(seconds)]
+        for name, cells, replicates, cpu_seconds, seconds in map(dict.values, costs)
+    )
+    return print_table(header, rows)
 
 
 def _print_verdicts(tables: "Tables") -> None:

@@ -76,7 +76,7 @@ def _number(cell: Cell, mark: str) -> float:
         if abs(value) <= limits.MAGNITUDE:
             return value
     is_mixed = any(pattern.fullmatch(cell.text) for other, pattern in _NUMBERS.items() if other != mark)
-    detail = f" with the decimal mark {mark!r} of the other cells" * is_mixed
+    detail = f" with the decimal mark {mark!r} of the other cells" if is_mixed else ""
     raise InputError(f"line {cell.line}: {cell.text!r:.60} is not a number{detail}; correct it or leave the cell empty")
 
 
@@ -148,7 +148,7 @@ def _csv_cells(path: Path, column: str, by: str | None) -> tuple[list[Cell], str
             raise InputError(
                 f"line {line} has more cells than the header; put quotes round any that hold {separator!r}"
             )
-        if any(row) and len(row) < len(header) - header[::-1].index(next(filter(None, header[::-1]))):
+        if any(row) and any(header[len(row) :]):
             raise InputError(
                 f"line {line} has fewer cells than the header, so its columns are unclear; mend or remove it"
             )

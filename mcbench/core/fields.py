@@ -4,11 +4,8 @@ import hashlib
 import math
 import numbers
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
@@ -56,8 +53,8 @@ def snapped(number: Fraction) -> Fraction:
 
 def between(low: float = -math.inf, high: float = math.inf, *, strict: bool = False) -> AfterValidator:
     """`strict` excludes the lower end."""
-    parts = [f"{'greater than' if strict else 'at least'} {low:g}"] * (low > -math.inf)
-    parts += [f"at most {high:g}"] * (high < math.inf)
+    above = f"greater than {low:g}" if strict else f"at least {low:g}"
+    parts = [text for text, end in ((above, low), (f"at most {high:g}", high)) if math.isfinite(end)]
 
     def check(value: Any) -> Any:
         if not low <= float(value) <= high or (strict and value == low):
@@ -94,28 +91,6 @@ Whole = Annotated[int, PlainValidator(_whole), WHOLE]
 Reals = Annotated[list[Real], UNSWEPT]
 Word = BeforeValidator(spelled)
 Side = Annotated[Literal["upper", "lower", "both"], Word]
-
-
-_reading = ContextVar[tuple[Path, list[str]] | None]("reading", default=None)
-
-
-@contextmanager
-def reading(folder: Path = Path()) -> Iterator[list[str]]:
-    """Inside, a `File` field is found from `folder`, and each `notice` joins the list that is given."""
-    notices: list[str] = []
-    token = _reading.set((folder, notices))
-    try:
-        yield notices
-    finally:
-        _reading.reset(token)
-
-
-def notice(text: str) -> None:
-    if (current := _reading.get()) and text not in current[1]:
-        current[1].append(text)
-
-
-File = Annotated[Path, AfterValidator(lambda path: (_reading.get() or [Path()])[0] / path.expanduser())]
 
 
 def show(value: Any) -> str:

@@ -2,20 +2,15 @@
 
 import contextlib
 import hashlib
-import math
 import pickle
-import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.extending import register_jitable
-
-from mcbench.core.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,43 +40,9 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(**INLINE_OPTIONS)(function))
 
 
-def inline_own(function: Any, substitutes: Mapping[Any, Any]) -> Any:
-    """As `inline`, for a user's function of floats and the plain functions that it calls. Its globals are read now.
-
-    `substitutes` maps a library's functions to those that are called in their place.
-    """
-    copy = _with_inlined_helpers(function, dict(substitutes))
-    try:
-        numba.njit(numba.float64(*[numba.float64] * function.__code__.co_argcount), **OPTIONS)(copy)
-    except (numba.NumbaError, numba.core.errors.UnsupportedBytecodeError, RuntimeError) as error:
-        lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
-        cause = " ".join([line for line in lines if line and not line.startswith("Failed in")][:2]).split('File "')[0]
-        found = re.search(r'File "(.*)", line (\d+)', str(error))
-        line = found[2] if found else function.__code__.co_firstlineno
-        problem = f"Numba cannot compile this ({cause.strip():.200}); use arithmetic, `math` and if-else on numbers"
-        raise InputError(problem, file=f"{function.__code__.co_filename}, line {line}") from None
-    return copy
-
-
-def _with_inlined_helpers(function: Any, copies: dict[Any, Any]) -> Any:
-    if function not in copies:
-        names, used = dict(function.__globals__), function.__code__.co_names
-        copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, function.__closure__)
-        copies[function] = inline(copy)
-        for name in names.keys() & used:
-            if isinstance(named := names[name], FunctionType) and named.__module__ == function.__module__:
-                names[name] = _with_inlined_helpers(named, copies)
-            elif named is math or named is np:
-                names[name] = ModuleType(named.__name__)
-                members = {member: getattr(named, member) for member in used if hasattr(named, member)}
-                vars(names[name]).update({member: _substitute(value, copies) for member, value in members.items()})
-            else:
-                names[name] = _substitute(named, copies)
-    return copies[function]
-
-
-def _substitute(value: Any, substitutes: Mapping[Any, Any]) -> Any:
-    return substitutes.get(value, value) if callable(value) else value
+def compile_on_floats(function: Any) -> None:
+    """Only to see whether Numba can."""
+    numba.njit(numba.float64(*[numba.float64] * function.__code__.co_argcount), **OPTIONS)(function)
 
 
 def kernel(template: Callable[..., Any], *arguments: Any, rule: type | None = None) -> Any:

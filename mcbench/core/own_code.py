@@ -50,9 +50,8 @@ def split_parameters(function: Callable[..., Any], known: list[str]) -> tuple[li
 def digest_of(*functions: Any) -> str:
     """Changes with the code of a function, and with any helper, constant or array that it names."""
     seen: set[int] = set()
-    return hashlib.sha256(repr([part for each in functions for part in _parts(each, (), seen)]).encode()).hexdigest()[
-        :16
-    ]
+    parts = [part for function in functions for part in _parts(function, (), seen)]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _parts(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[Any]:
@@ -76,9 +75,7 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[Any]:
                 yield from _parts(vars(value)[name], (), seen)
     elif isinstance(value, np.ndarray):
         yield value.tobytes()
+    elif isinstance(value, int | float | str | tuple | list | dict | np.generic):
+        yield value
     else:
-        yield (
-            value
-            if isinstance(value, int | float | str | tuple | list | dict | np.generic)
-            else getattr(value, "__name__", None)
-        )
+        yield getattr(value, "__name__", None)

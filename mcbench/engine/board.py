@@ -52,7 +52,7 @@ class Arm(NamedTuple):
 
 @inline
 def board_rows(arms: int) -> int:
-    """The seats are followed by each arm's gap, and then by one scratch row for each arm."""
+    """After the seats come the arms' gaps, in the arms' own order, and then as many rows of scratch."""
     return SHARED_ROWS + arms * (SEAT_ROWS + 2)
 
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from numba import types
 
+from mcbench.core.counts import propose_binomial
 from mcbench.core.jit import address, inline
 from mcbench.core.lanes import Lanes, Mask, count, floor, fma, lanes, maximum, minimum, sqrt, where
 from mcbench.core.maths import indicator
 from mcbench.core.memory import POINTER, Pointer, as_pointer, as_rows, call_address, gather, is_raised, local_rows
 from mcbench.core.rule import unpack
-from mcbench.core.variates import normal, propose_binomial, uniform
+from mcbench.core.variates import normal, uniform
 from mcbench.engine.board import (
     ARM,
     LOCATION,

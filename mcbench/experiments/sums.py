@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
 from mcbench.core.lanes import Lanes, bit_count, bits_of, lanes, maximum, to_float
@@ -55,5 +53,6 @@ def draw_sum(source: tuple[int, Floats, Floats, Floats], stream: Stream, draws: 
 def fold_lanes(rows: Floats) -> Floats:
     """Add the lanes of each row pairwise. NumPy's own order of summation may vary with the CPU."""
     while rows.shape[-1] > 1:
-        rows = np.add(*np.split(rows, 2, axis=-1))
+        half = rows.shape[-1] // 2
+        rows = rows[..., :half] + rows[..., half:]
     return rows[..., 0]

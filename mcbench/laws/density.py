@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mcbench.core.arrays import Floats
-from mcbench.laws.law import Law, Sum
+from mcbench.laws.law import Law
 from mcbench.laws.nodes import Nodes
 from mcbench.laws.special import log_sum
 
@@ -42,10 +42,6 @@ class Density(Law):
         stop = self.z_range[1] if math.isinf(upto) else self.coordinate(upto)
         z, log_weights = self._panels(lambda z: lam * self.value(z, origin), self.z_range[0], stop, fine)
         return Nodes(self.value(z, origin), log_weights - self._log_total, origin)
-
-    def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
-        nodes = self.nodes(lam, fine=True)
-        return Sum(nodes.sampler(lam), n, n * nodes.origin)
 
     def log_partial_moment(self, order: float, sign: int) -> float:
         def log_power(z: Floats) -> Floats:

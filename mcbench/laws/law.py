@@ -44,13 +44,13 @@ class Law:
         """For running sums, which can take coin tosses packed into bits."""
         return self.sampler()
 
-    def nodes(self, lam: float) -> Nodes:
-        """Points and weights that integrate exp(lam X) times a smooth function."""
+    def nodes(self, lam: float, *, fine: bool = False) -> Nodes:
+        """Points and weights that integrate exp(lam X) times a smooth function. `fine` ones can be drawn from."""
         raise NotImplementedError
 
     def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
         """The sum of `n` draws under the density times exp(lam x), whose mean is `target`."""
-        nodes = self.nodes(lam)
+        nodes = self.nodes(lam, fine=True)
         return Sum(nodes.sampler(lam), n, n * nodes.origin)
 
     def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float | None:
@@ -133,7 +133,8 @@ def lattice_total(law: Law, total: Fraction, sign: int) -> Fraction:
 
 def room_beyond(law: Law, target: Fraction, sign: int) -> End:
     """How far the support reaches past `target`; negative if it stops short."""
-    return sign * (law.end(sign) - target)
+    end = law.end(sign)
+    return math.inf if isinstance(end, float) and math.isinf(end) else sign * (end - target)
 
 
 def log_exact_tail(law: Law, n: int, total: Fraction, sign: int) -> float | None:

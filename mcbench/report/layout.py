@@ -31,19 +31,34 @@ def label_outer(axes: list[Axes], x_label: str, y_label: str) -> None:
         )
 
 
-def legend_entries(entries: dict[str, Any]) -> tuple[list[Any], list[str]]:
-    return list(entries.values()), [style.plain(label, 34) for label in entries]
+class Legend:
+    """The first handle given for a label stands. Labels that explain a mark come after those that name a line."""
 
+    def __init__(self, entries: dict[str, Any] | None = None) -> None:
+        self._first, self._last = entries or {}, dict[str, Any]()
 
-def add_legend(figure: Figure, entries: dict[str, Any]) -> None:
-    """Below the panels, where it covers no data. The figure grows to make room."""
-    handles, labels = legend_entries(entries)
-    width, height = figure.get_size_inches()
-    longest = max((len(line) for label in labels for line in label.splitlines()), default=1)
-    columns = max(min(int(width / (0.7 + 0.066 * longest)), len(labels)), 1)
-    lines = sum(label.count("\n") + 1 for label in labels)
-    figure.set_size_inches(width, height + 0.19 * math.ceil(lines / columns))
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    def add(self, label: str, handle: Any) -> None:
+        self._first.setdefault(label, handle)
+
+    def add_last(self, label: str, handle: Any) -> None:
+        self._last.setdefault(label, handle)
+
+    def _entries(self) -> tuple[list[Any], list[str]]:
+        entries = self._first | self._last
+        return list(entries.values()), [style.plain(label, 34) for label in entries]
+
+    def put_beside(self, ax: Axes) -> None:
+        ax.legend(*self._entries(), loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+
+    def put_below(self, figure: Figure) -> None:
+        """Where it covers no data. The figure grows to make room."""
+        handles, labels = self._entries()
+        width, height = figure.get_size_inches()
+        longest = max((len(line) for label in labels for line in label.splitlines()), default=1)
+        columns = max(min(int(width / (0.7 + 0.066 * longest)), len(labels)), 1)
+        lines = sum(label.count("\n") + 1 for label in labels)
+        figure.set_size_inches(width, height + 0.19 * math.ceil(lines / columns))
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
 def set_titles(figure: Figure, axes: list[Axes], titles: list[list[str]]) -> None:

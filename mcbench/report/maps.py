@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mcbench.report import style
-from mcbench.report.layout import add_legend, grid, label_outer
+from mcbench.report.layout import Legend, grid, label_outer
 from mcbench.report.selection import spread
 from mcbench.report.text import from_log10, number
 
@@ -46,7 +46,7 @@ def best_bound_map(panels: list[tuple[str, pd.DataFrame]], x: str, y: str, label
         _paint(ax, cells.map(names.index), cmap=ListedColormap(colours), vmin=-0.5, vmax=len(names) - 0.5)
         ax.set_title(style.plain(title))
     label_outer(axes, *labels)
-    add_legend(figure, {name: Patch(color=colour) for name, colour in zip(names, colours, strict=True)})
+    Legend({name: Patch(color=colour) for name, colour in zip(names, colours, strict=True)}).put_below(figure)
     return figure
 
 

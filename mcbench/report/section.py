@@ -73,7 +73,8 @@ def _fill(section: Section, tables: Tables) -> None:
     shown = readable(summary)
     section.tables.append(("Verdicts", shown, export(summary, shown, tables.title, section.path / "verdicts")))
     if len(compared := comparison(tables)):
-        shown = compared.map(number).assign(difference=compared["difference"].map(lambda z: f"{z:+.1f}" * (z == z)))
+        differences = compared["difference"].map("{:+.1f}".format).where(compared["difference"].notna(), "")
+        shown = compared.map(number).assign(difference=differences)
         caption = "Published values beside ours. The difference is in units of the joint standard uncertainty."
         section.tables.append((caption, shown, export(compared, shown, caption, section.path / "published")))
     (section.path / "scenario.toml").write_text(section.scenario_text, encoding="utf-8")

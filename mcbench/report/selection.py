@@ -124,21 +124,18 @@ def readable_bounds(bounds: pd.DataFrame, were_named: bool, own: set[str]) -> di
     lines = {str(label): rows for label, rows in bounds.groupby("bound_label", sort=False)}
     chosen: dict[str, list[str]] = {}
     for label in sorted(lines, key=lambda label: (label not in failing, order.get(label, -1))):
-        logs, role = lines[label]["log10_bound"].to_numpy(), lines[label]["role"].iloc[0]
-        for names in chosen.values():
-            other = lines[names[0]]
-            if (
-                len(other) == len(logs)
-                and other["role"].iloc[0] == role
-                and np.allclose(other["log10_bound"], logs, 1e-6, 0)
-            ):
-                names.append(label)
-                break
-        else:
-            if len(chosen) < (_MOST_NAMED_BOUNDS if were_named else _MOST_BOUNDS):
-                chosen[label] = [label]
-    roles = {label: lines[label]["role"].iloc[0] for label in chosen}
-    return {
-        label: " = ".join(names[: None if were_named else 2]) + f" ({roles[label]})" * (roles[label] != "upper")
-        for label, names in chosen.items()
-    }
+        if twin := next((other for other in chosen if _coincide(lines[other], lines[label])), None):
+            chosen[twin].append(label)
+        elif len(chosen) < (_MOST_NAMED_BOUNDS if were_named else _MOST_BOUNDS):
+            chosen[label] = [label]
+
+    def legend(label: str) -> str:
+        names, role = " = ".join(chosen[label] if were_named else chosen[label][:2]), lines[label]["role"].iloc[0]
+        return names if role == "upper" else f"{names} ({role})"
+
+    return {label: legend(label) for label in chosen}
+
+
+def _coincide(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    is_alike = len(first) == len(second) and first["role"].iloc[0] == second["role"].iloc[0]
+    return is_alike and np.allclose(first["log10_bound"], second["log10_bound"], 1e-6, 0)

@@ -85,7 +85,9 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
             if count := getattr(row, f"{verdict}_cells"):
                 where = getattr(row, f"{verdict}_where")
                 share = f"{verdict} in {count:,} of {row.cells:,} cells"
-                return f"{share}: {where}" if where and count < row.cells else share * (row.cells > 1)
+                if where and count < row.cells:
+                    return f"{share}: {where}"
+                return share if row.cells > 1 else ""
         return row.reason if row.verdict == NOT_APPLICABLE else ""
 
     ratios = {"exponent ratio": "exponent_ratio", "samples needed": "sample_ratio"}

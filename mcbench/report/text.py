@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from typing import Any
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -10,6 +11,10 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 def printable(text: str) -> str:
     """Control characters, which a terminal would obey, are spelt out."""
     return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def power_of_ten(exponent: float) -> str:
@@ -39,10 +44,12 @@ def number(value: Any, digits: int = 4) -> str:
         return value
     if value is None or value != value:
         return ""
-    if math.isfinite(value) and value == int(value) and abs(value) < 1e16:
-        short = from_log10(math.log10(abs(value)), 3) if abs(value) >= 1e6 else ""
-        return "-" * int(value < 0) + short if short and float(short) == abs(value) else f"{int(value):,}"
-    return "-" * int(value < 0) + from_log10(math.log10(abs(value)), digits)
+    sign, size = "-" if value < 0 else "", abs(value)
+    if not (math.isfinite(size) and size == int(size) and size < 1e16):
+        return sign + from_log10(math.log10(size), digits)
+    if size >= 1e6 and float(short := from_log10(math.log10(size), 3)) == size:
+        return sign + short
+    return f"{int(value):,}"
 
 
 def toml_text(fields: dict[str, Any]) -> str:

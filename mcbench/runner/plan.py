@@ -19,9 +19,10 @@ from mcbench.bounds.own import OwnBound
 from mcbench.bounds.verdicts import FALSE_ALARM_RATE
 from mcbench.core import limits
 from mcbench.core.errors import InputError, located
-from mcbench.core.fields import Fields, check, reading, show
+from mcbench.core.fields import Fields, check, show
 from mcbench.core.jit import SOURCE_DIGEST
 from mcbench.core.lanes import WIDTH
+from mcbench.core.reading import reading
 from mcbench.core.streams import STREAM_VERSION
 from mcbench.core.sweep import combinations, limit_cells
 from mcbench.core.work import Job

@@ -45,8 +45,10 @@ class Meter:
         return time.monotonic() - self._started
 
     def advance(self, work: float, was_saved: bool) -> None:
-        self.reused += work * was_saved
-        self._computed += work * (not was_saved)
+        if was_saved:
+            self.reused += work
+        else:
+            self._computed += work
         done = self.reused + self._computed
         if self._bar:
             self._bar.update(self._task, completed=done, left=self._time_left(done))

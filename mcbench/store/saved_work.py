@@ -39,6 +39,7 @@ class SavedWork:
                 columns = "job, is_whole, version, replicates, layout, numbers, PRIMARY KEY (job, is_whole)"
                 database.execute(f"CREATE TABLE IF NOT EXISTS tallies ({columns})")
                 database.execute("DELETE FROM tallies WHERE version != ?", [self._version])
+                self._jobs = {job for (job,) in database.execute("SELECT job FROM tallies")}
         except sqlite3.DatabaseError as error:
             self._database.close()
             if isinstance(error, sqlite3.OperationalError):
@@ -47,6 +48,9 @@ class SavedWork:
         return True
 
     def furthest(self, job: Job) -> Tally | None:
+        """Of the work that was there when the file was opened."""
+        if job.key not in self._jobs:
+            return None
         query = """SELECT replicates, layout, numbers FROM tallies
             WHERE job = ? AND replicates <= ? AND (is_whole OR replicates = ?) ORDER BY replicates DESC"""
         with contextlib.suppress(sqlite3.DatabaseError, zlib.error):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mcbench.bounds.play import REGRET_BOUNDS, Play
-from mcbench.bounds.sources import LS
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import require
+from mcbench.core.sources import LS
 
 
 @REGRET_BOUNDS.define(

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from mcbench.bounds.play import REGRET_BOUNDS, Play
-from mcbench.bounds.sources import ACF, LS
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import require
+from mcbench.core.sources import ACF, LS
 
 _SUBGAUSSIAN = "σ-sub-Gaussian rewards"
 
@@ -54,7 +54,7 @@ def ucb_delta_sqrt(play: Play) -> Floats:
 )
 def ucb_asymptotic(play: Play) -> Floats:
     """Its leading term matches Lai-Robbins for Gaussians."""
-    budget = np.log1p(play.t * np.log(play.t) ** 2)
+    budget = play.log_f
     # The least of A/u^2 + B/(d - u)^2 is (A^(1/3) + B^(1/3))^3 / d^2.
     least = (np.cbrt(5) + np.cbrt(2 * (budget + np.sqrt(math.pi * budget) + 1))) ** 3
     return np.sum(play.gaps + least * play.sigma**2 / play.gaps, axis=0)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from mcbench.bounds.play import REGRET_BOUNDS, Play
-from mcbench.bounds.sources import ACF, LS
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import require
+from mcbench.core.sources import ACF, LS
 from mcbench.laws.special import coin_divergence
 
 _UNIT = "rewards in [0, 1]"
@@ -126,7 +126,7 @@ def kl_ucb(play: Play) -> Floats:
     """Its leading term matches Lai-Robbins."""
     play.require_option("budget", "f", '"f"')
     require(play.arms.are_coins(play.setup.frame), "the rewards are not Bernoulli")
-    best, budget = float(play.setup.frame.seen(play.arms.best_mean)), np.log1p(play.t * np.log(play.t) ** 2)
+    best, budget = float(play.setup.frame.seen(play.arms.best_mean)), play.log_f
     regret = np.zeros_like(play.t)
     for gap, count in zip(*np.unique(play.gaps / play.unit, return_counts=True), strict=True):
 

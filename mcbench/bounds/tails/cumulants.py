@@ -5,11 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcbench.bounds.sources import BLM, LS
 from mcbench.bounds.tail import TAIL_BOUNDS, Tail, saddle_at
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import require
 from mcbench.core.fields import Positive, show
+from mcbench.core.sources import BLM, LS
 from mcbench.laws.law import lattice_total, room_beyond
 
 
@@ -60,15 +60,17 @@ def bahadur_rao(tail: Tail) -> Floats:
     tail.require_mgf()
     law, sign = tail.law, tail.sign
 
-    def approximate(n: int, eps: Fraction) -> float:
-        target = lattice_total(law, n * (law.mean + sign * eps), sign) / n
-        if room_beyond(law, target, sign) <= 0:
-            return math.nan
-        lam, rate, variance = saddle_at(law, target)
-        slope = -math.expm1(-abs(lam)) if law.is_lattice else abs(lam)
-        return -n * rate - np.log(slope) - np.log(2 * math.pi * n * variance) / 2
+    def saddle(target: Fraction) -> tuple[float, ...]:
+        return saddle_at(law, target) if room_beyond(law, target, sign) > 0 else (math.nan,) * 3
 
-    return np.array([approximate(int(n), eps) for n, eps in zip(tail.n, tail.deviations, strict=True)])
+    if law.is_lattice:
+        cells = zip(map(int, tail.n), tail.deviations, strict=True)
+        saddles = np.array([saddle(lattice_total(law, n * (law.mean + sign * eps), sign) / n) for n, eps in cells])
+    else:
+        saddles = tail.per_cell("saddle", saddle)
+    lam, rate, variance = saddles.T
+    slope = -np.expm1(-np.abs(lam)) if law.is_lattice else np.abs(lam)
+    return -tail.n * rate - np.log(slope) - np.log(2 * math.pi * tail.n * variance) / 2
 
 
 @TAIL_BOUNDS.define(

@@ -9,16 +9,17 @@ import mpmath
 import numpy as np
 from scipy import special
 
-from mcbench.bounds.sources import BLM
 from mcbench.bounds.tail import TAIL_BOUNDS, Tail
 from mcbench.core import limits
 from mcbench.core.arrays import Floats
 from mcbench.core.errors import require
 from mcbench.core.fields import Positive, Whole, between, show
+from mcbench.core.sources import BLM
 from mcbench.laws.families.gaussian import Normal
 from mcbench.laws.law import LOWER, UPPER, Law, log_absolute_moment
 
 Order = Annotated[Positive, between(high=limits.MOMENT_ORDER)]
+BERRY_ESSEEN = 0.4748
 
 
 @TAIL_BOUNDS.define("markov", formula=r"\frac{\mu-a}{\mu-a+\epsilon}", needs="X ≥ a", source=f"{BLM}, chapter 2")
@@ -173,4 +174,4 @@ def berry_esseen(tail: Tail) -> Floats:
     """The normal approximation plus the most that it can be wrong by."""
     normal, log_third = clt(tail), log_absolute_moment(tail.law, 3.0)
     tail.require(log_third < math.inf, "has no finite moment of order 3")
-    return np.logaddexp(normal, math.log(0.4748) + log_third - 1.5 * math.log(tail.variance) - np.log(tail.n) / 2)
+    return np.logaddexp(normal, math.log(BERRY_ESSEEN) + log_third - 1.5 * math.log(tail.variance) - np.log(tail.n) / 2)

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcbench.bounds.sources import ACF, BLM, HOEFFDING
 from mcbench.bounds.tail import TAIL_BOUNDS, Tail
 from mcbench.bounds.tails.cumulants import log_bernstein
 from mcbench.core.arrays import Floats
+from mcbench.core.sources import ACF, BLM, HOEFFDING
 from mcbench.laws.special import coin_divergence, log_binomial_tail, poisson_divergence
 
 _BOUNDED = "X in [a, b]"

@@ -95,9 +95,9 @@ class Cell:
     def scripted_regret(self) -> tuple[Floats, Floats]:
         """At each checkpoint: how many rounds were played in a fixed order, and the regret of those."""
         count, setup = len(self.arms), self.setup
-        script = (
-            0 if self.arms.prior or self.batch > 1 else max(setup.scripted_rounds, count * setup.rule.TRIES_EACH_ARM)
-        )
+        script = max(setup.scripted_rounds, count if setup.rule.TRIES_EACH_ARM else 0)
+        if self.arms.prior or self.batch > 1:
+            script = 0
         rounds = np.minimum(self.checkpoints, script)
         partial_sums = np.array([Fraction(0), *np.cumsum(np.array(self.arms.gaps))], dtype=float)
         return rounds.astype(float), rounds // count * partial_sums[-1] + partial_sums[rounds % count]

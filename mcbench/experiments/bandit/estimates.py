@@ -65,9 +65,11 @@ class Regret:
         gaps = np.array([self.cell.arms.gaps[arm] for arm in arms], dtype=float)[:, None]
         mean, most = self.pulls.T[arms], np.minimum(self.summary.most / gaps, self.cell.checkpoints)
         most = np.maximum(most, mean)
-        variance = self.variance / gaps**2 if len(arms) == 1 else mean * (most - mean)
-        least = self.summary.least / gaps if len(arms) == 1 else np.zeros_like(mean)
-        support = self._support[0] / gaps * (len(arms) == 1), np.maximum(self._support[1] / gaps, most)
+        if len(arms) == 1:
+            variance, least, floor = self.variance / gaps**2, self.summary.least / gaps, self._support[0] / gaps
+        else:
+            variance, least, floor = mean * (most - mean), np.zeros_like(mean), np.zeros_like(mean)
+        support = floor, np.maximum(self._support[1] / gaps, most)
 
         def interval(alpha: float) -> Any:
             return map(

@@ -108,7 +108,8 @@ class Trajectories(Simulation):
             *Compiled(0, np.zeros(1)),
             float(prior.scale if prior else 0),
         )
-        leaps = Leaps(*self.handover, 0, 0, np.array(rewards.scales)[rewards.source_of_arm] * arms.are_gaussian)
+        deviations = np.array(rewards.scales)[rewards.source_of_arm] if arms.are_gaussian else np.zeros(len(arms))
+        leaps = Leaps(*self.handover, 0, 0, deviations)
         drawing = rewards, prior.law.sampler() if prior else None
         return Playing(
             cell.setup.rule, *drawing, instance, leaps, cell.checkpoints, cell.batch, self.keys, self._bins()

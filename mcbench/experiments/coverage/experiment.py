@@ -2,29 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 
 from mcbench.core import limits
-from mcbench.core.arrays import Floats
-from mcbench.core.catalogue import Choice
-from mcbench.core.errors import InputError, NotApplicable, located
+from mcbench.core.errors import InputError, located
 from mcbench.core.fields import Fields, OpenProbability, Side, between
 from mcbench.core.intervals import ALPHA, share_interval
-from mcbench.core.jit import kernel
-from mcbench.core.memory import aligned_rows
-from mcbench.core.rule import pack
-from mcbench.core.streams import Key, stream_key
+from mcbench.core.streams import stream_key
 from mcbench.core.sweep import limit_cells
-from mcbench.core.work import Runnable, Simulation, Tally
+from mcbench.experiments.coverage.cell import Cell
 from mcbench.experiments.coverage.intervals import INTERVALS, Study
-from mcbench.experiments.coverage.watchers import SCRATCH_ROWS, Path, Watcher, watch_paths
 from mcbench.experiments.experiment import Experiment, Replicates, SampleSize, Scenario, independent_cells
 from mcbench.experiments.findings import Findings, log_of, truth_of, with_interval
-from mcbench.experiments.sums import fold_lanes, source
-from mcbench.laws.sampler import Sampler
 
 STARTER = """\
 kind = "coverage"
@@ -54,57 +45,6 @@ class Point(Fields):
     peeking: bool
     n: SampleSize
     delta: Annotated[OpenProbability, between(1e-100)]
-
-
-@dataclass(frozen=True)
-class Watching(Runnable):
-    watcher: Watcher
-    sampler: Sampler
-    path: Path
-
-    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
-        path, sums = (
-            self.path._replace(source=source(self.sampler, halt), scratch=aligned_rows(SCRATCH_ROWS)),
-            aligned_rows(3),
-        )
-        kernel(watch_paths, pack(self.watcher), path, first_group, replicates, sums, rule=type(self.watcher))
-        return Tally(replicates, {"sums": fold_lanes(sums)})
-
-    def summarise(self, tally: Tally) -> tuple[float, float]:
-        misses, widths, measured = tally.sums["sums"]
-        return misses / tally.replicates, widths / measured
-
-
-@dataclass(frozen=True, eq=False)
-class Cell(Simulation):
-    study: Study
-    interval: Choice
-    key: Key
-
-    @property
-    def identity(self) -> tuple[Any, ...]:
-        return self.key, self.interval.name, self.study.n, self.study.delta, self.study.side, self.study.peeking
-
-    @property
-    def nanoseconds(self) -> float:
-        return 2 + self.study.n * (
-            self.study.distribution.law.nanoseconds + (0.7 if self.interval.name == "betting" else 0.2)
-        )
-
-    @property
-    def obstacle(self) -> str:
-        """Why the interval cannot be formed, if it cannot."""
-        try:
-            self.interval(replace(self.study, peeking=False))
-        except NotApplicable as failure:
-            return str(failure)
-        return ""
-
-    def prepared(self) -> Watching:
-        study, law = self.study, self.study.distribution.law
-        sign = {"upper": 1.0, "lower": -1.0, "both": 0.0}[study.side]
-        path = Path(None, self.key, study.n, float(law.mean), sign, study.peeking, np.zeros(0))
-        return Watching(self.interval(study), law.sampler(), path)
 
 
 class CoverageExperiment(Experiment):
@@ -148,11 +88,7 @@ class CoverageExperiment(Experiment):
         findings = Findings.of(
             [self._keys(cell) for cell in self.rows],
             replicates=self.replicates,
-            is_guaranteed=[
-                not obstacle
-                and cell.interval.definition.facts["holds"] in ("always", "" if cell.study.peeking else "fixed")
-                for cell, obstacle in zip(self.rows, self.obstacles, strict=True)
-            ],
+            is_guaranteed=[cell.is_guaranteed for cell in self.rows],
             **with_interval("miss", miss, interval(ALPHA)),
             width=width * [float(cell.study.distribution.scale) for cell in self.rows],
         )

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from mcbench.bounds.sources import BLM, HOEFFDING, LS
 from mcbench.core.arrays import Floats
 from mcbench.core.catalogue import Catalogue
 from mcbench.core.errors import require
+from mcbench.core.sources import BLM, HOEFFDING, LS
 from mcbench.experiments.coverage.watchers import Betting, Boundary, MedianOfMeans, Watcher
 from mcbench.laws.distribution import Distribution
 

@@ -50,7 +50,7 @@ class RareEvent(Simulation):
 
     @classmethod
     def of(cls, cell: Cell, seed: int) -> "RareEvent":
-        totals = cell.totals()
+        totals = cell.totals
         keys = [stream_key(seed, "auto", cell.distribution.identity, cell.n, *side) for side in totals]
         return cls(cell.distribution.law, cell.n, totals, keys)
 

@@ -77,7 +77,7 @@ class PathCounts(Simulation):
         law, sizes = distribution.law, sorted({cell.n for cell in cells})
         runs = {run: place for place, run in enumerate((n, sign) for n in sizes for sign in (UPPER, LOWER))}
         events = [
-            [(runs[cell.n, sign], sign * float_threshold(total, sign, law.is_lattice)) for sign, total in cell.totals()]
+            [(runs[cell.n, sign], sign * float_threshold(total, sign, law.is_lattice)) for sign, total in cell.totals]
             for cell in cells
         ]
         places = {event: place for place, event in enumerate(sorted({event for each in events for event in each}))}

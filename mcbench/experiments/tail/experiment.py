@@ -15,12 +15,12 @@ from mcbench.bounds.tail import TAIL_BOUNDS
 from mcbench.bounds.verdicts import Truth
 from mcbench.core.errors import InputError, located
 from mcbench.core.fields import Fields, Positive, Real, Side, Word, show, snapped
-from mcbench.core.intervals import ALPHA, mean_interval
+from mcbench.core.intervals import ALPHA
 from mcbench.core.sweep import limit_cells, sweep
 from mcbench.experiments.experiment import Experiment, Replicates, SampleSize, Scenario
-from mcbench.experiments.findings import LN_10, Findings, log_of
+from mcbench.experiments.findings import LN_10, Findings
 from mcbench.experiments.tail.auto import RareEvent
-from mcbench.experiments.tail.cell import SIGNS, Cell, Estimate
+from mcbench.experiments.tail.cell import SIGNS, Cell, Estimate, Estimates
 from mcbench.experiments.tail.direct import PathCounts
 from mcbench.experiments.tail.judging import FORMULA_VARIABLES, formula_logs, judge_bounds
 from mcbench.laws.distribution import Distribution, distributions
@@ -39,6 +39,9 @@ seed = 0
 # Every built-in bound is judged unless you choose; see `mcbench list bounds`.
 # bounds = ["hoeffding", { name = "mine", formula = "exp(-3 * n * eps**2)" }]
 """
+
+# In a law's standard units: of the mean from its expectation, and of the sum from its own.
+_LEAST_DEVIATION, _MOST_DEVIATION, _MOST_LIGHT_EXCESS = Fraction(1, 10**100), 10**150, 10**15
 
 
 class TailScenario(Scenario):
@@ -70,13 +73,15 @@ class Event(Fields):
 
 def check_reach(cell: Cell, level: Fraction) -> None:
     law, size = cell.distribution.law, abs(cell.deviation)
-    for sign, total in cell.totals():
+    is_resolved = size == 0 or _LEAST_DEVIATION <= size <= _MOST_DEVIATION
+    for sign, total in cell.totals if is_resolved and float(size) * cell.n > _MOST_LIGHT_EXCESS / 2 else ():
         # A light tail's logarithm, and a count, must keep their units digit in float64.
-        largest = 10**150 if not law.has_mgf(sign) else 10**15
-        is_open = room_beyond(law, total / cell.n, sign) == math.inf
-        if size > 10**150 or 0 < size < 1e-100 or (is_open and abs(total - cell.n * law.mean) > largest):
-            place = f"{cell.distribution.label} at n = {cell.n:,}"
-            raise InputError(f"{show(level)} is out of the range that float64 can resolve for {place}")
+        largest = _MOST_LIGHT_EXCESS if law.has_mgf(sign) else _MOST_DEVIATION
+        if room_beyond(law, total / cell.n, sign) == math.inf and abs(total - cell.n * law.mean) > largest:
+            is_resolved = False
+    if not is_resolved:
+        place = f"{cell.distribution.label} at n = {cell.n:,}"
+        raise InputError(f"{show(level)} is out of the range that float64 can resolve for {place}")
 
 
 def _events(scenario: TailScenario) -> list[Event]:
@@ -112,7 +117,7 @@ class TailExperiment(Experiment):
 
     def findings(self, summaries: Sequence[list[Estimate]], guard_alpha: float) -> Findings:
         estimates = list(itertools.chain(*summaries))
-        truth = self._truth(estimates, guard_alpha)
+        truth = self._truth(Estimates(estimates, self.scenario.replicates), guard_alpha)
         keys = pd.DataFrame([self._keys(cell) for cell in self.rows])
         events = [name for name in ("n", "eps", "threshold", "side") if name in keys]
         keys = keys[[*keys.columns.drop(events), *events]]
@@ -139,15 +144,7 @@ class TailExperiment(Experiment):
             keys["threshold"] = float(cell.distribution.mean + SIGNS[cell.side][0] * cell.eps)
         return keys
 
-    def _truth(self, estimates: list[Estimate], guard_alpha: float) -> Truth:
-        ceiling, mean, variance, is_certain = np.array([estimate[1:] for estimate in estimates], dtype=float).T
-
-        def log_probability(share: Any) -> Any:
-            return np.minimum(ceiling + log_of(np.where(is_certain, mean, share)), 0.0)
-
-        def interval(alpha: float) -> Any:
-            ends = mean_interval(self.scenario.replicates, mean, variance, alpha, support=(0.0, 1.0))
-            return tuple(map(log_probability, ends))
-
+    def _truth(self, estimates: Estimates, guard_alpha: float) -> Truth:
         exact = np.array([cell.log_exact() for cell in self.rows])
-        return Truth(log_probability(mean), interval(ALPHA), interval(guard_alpha), exact, is_tail=True)
+        intervals = estimates.log_interval(ALPHA), estimates.log_interval(guard_alpha)
+        return Truth(estimates.logs, *intervals, exact, is_tail=True)

@@ -6,11 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from mcbench.core.arrays import Floats
+from mcbench.core.counts import propose_binomial
 from mcbench.core.fields import Probability, snapped
 from mcbench.core.lanes import Lanes, Mask, bits_of, count, from_bits, lanes
 from mcbench.core.maths import indicator
 from mcbench.core.streams import Stream, next_words
-from mcbench.core.variates import propose_binomial, uniform
+from mcbench.core.variates import uniform
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.families.discrete import Atoms
 from mcbench.laws.law import UPPER, Sum

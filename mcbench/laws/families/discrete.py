@@ -65,7 +65,7 @@ class Atoms(Law):
     def sampler(self) -> Sampler:
         return self.nodes(0.0).sampler(0.0)
 
-    def nodes(self, lam: float) -> Nodes:
+    def nodes(self, lam: float, *, fine: bool = False) -> Nodes:
         if lam > 0:
             return Nodes(self._points_from_top, self._log_masses, Fraction(self.values[-1]))
         return Nodes(self._points, self._log_masses)
@@ -114,6 +114,12 @@ def from_masses(masses: Mapping[Fraction, int], low: End, high: End) -> Distribu
     whole, scale = tuple(offset // step for offset in offsets), Fraction(step, denominator)
     law = Atoms(whole, tuple(weights), (low - values[0]) / scale, (high - values[0]) / scale)
     return Distribution(law, values[0], scale)
+
+
+def masses_of(distribution: Distribution, law: Atoms) -> dict[Fraction, int]:
+    """The inverse of `from_masses`, for a distribution whose law is `law`."""
+    values = (distribution.shift + distribution.scale * value for value in law.values)
+    return dict(zip(values, law.weights, strict=True))
 
 
 @DISTRIBUTIONS.define("discrete")

@@ -9,7 +9,8 @@ from pydantic import BeforeValidator
 from mcbench.core import limits
 from mcbench.core.datafile import read_column
 from mcbench.core.errors import InputError, suggest
-from mcbench.core.fields import File, Real, Reals, notice, show
+from mcbench.core.fields import Real, Reals, show
+from mcbench.core.reading import File, notice
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.families.discrete import from_masses
 

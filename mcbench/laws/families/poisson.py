@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
+from mcbench.core.counts import propose_poisson
 from mcbench.core.fields import Scale, between, snapped
 from mcbench.core.lanes import Lanes, Mask, lanes
 from mcbench.core.streams import Stream
-from mcbench.core.variates import propose_poisson
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.law import LOWER, UPPER, Law, Sum
 from mcbench.laws.nodes import Nodes, Saddle
@@ -39,7 +39,7 @@ class Poisson(Law):
     def sampler(self) -> Sampler:
         return self.nodes(0.0).sampler(0.0) if self.mean <= _LARGEST_TABLED_RATE else PoissonSampler(self.variance)
 
-    def nodes(self, lam: float) -> Nodes:
+    def nodes(self, lam: float, *, fine: bool = False) -> Nodes:
         """The atoms that matter without a tilt; every tilt has a closed form."""
         reach = 13 * math.sqrt(self.mean) + 60
         counts = np.arange(max(int(self.variance - reach), 0), self.variance + reach)

@@ -11,6 +11,7 @@ from mcbench.core import limits
 from mcbench.core.fields import Scale, Whole, between
 from mcbench.core.lanes import Lanes, count, floor, lanes, minimum, where
 from mcbench.core.memory import Rows
+from mcbench.core.sources import LS
 from mcbench.engine.arms import Arms
 from mcbench.engine.board import LOCATION, PULLS, TERMS, TOTAL, Arm, Board, bring_forward, seat_rows
 from mcbench.engine.choosers import scan
@@ -74,7 +75,7 @@ def _committing(arms: Arms, m: int, /, **derived: Any) -> Setup:
     )
 
 
-@POLICIES.define("etc", source="Lattimore and Szepesvári 2020, chapter 6")
+@POLICIES.define("etc", source=f"{LS}, chapter 6")
 def etc(arms: Arms, horizon: int, *, m: Exploration | None = None) -> Setup:
     """Each arm m times in turn, then the best mean for good. By default m is (T/K)^(2/3); "optimal" minimises the
     exact regret."""
@@ -84,7 +85,7 @@ def etc(arms: Arms, horizon: int, *, m: Exploration | None = None) -> Setup:
     return _committing(arms, m, m=m)
 
 
-@POLICIES.define("etc-gap", source="Lattimore and Szepesvári 2020, chapter 6")
+@POLICIES.define("etc-gap", source=f"{LS}, chapter 6")
 def etc_gap(arms: Arms, horizon: int, *, sigma: Scale | None = None) -> Setup:
     """`etc` that knows the gap: m = ceil(8 sigma² ln(2T) / gap²)."""
     sigma, gap = noise_scale(arms, sigma), known_gap(arms)

@@ -5,6 +5,7 @@ from mcbench.core.errors import InputError
 from mcbench.core.fields import Positive, Probability
 from mcbench.core.lanes import Lanes, floor, lanes, minimum, where
 from mcbench.core.memory import Rows
+from mcbench.core.sources import ACF
 from mcbench.core.variates import uniform
 from mcbench.engine.arms import Arms
 from mcbench.engine.board import Arm, Board, mean_of, policy_stream
@@ -46,7 +47,7 @@ def greedy(arms: Arms, horizon: int) -> Setup:
     return Setup(Greedy())
 
 
-@POLICIES.define("eps-greedy", source="Auer, Cesa-Bianchi and Fischer 2002")
+@POLICIES.define("eps-greedy", source=ACF)
 def eps_greedy(
     arms: Arms,
     horizon: int,

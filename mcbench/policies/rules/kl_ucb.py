@@ -7,6 +7,7 @@ from mcbench.core.jit import inline
 from mcbench.core.lanes import Lanes, absolute, count, fma, lanes, maximum, minimum, sqrt, where
 from mcbench.core.maths import expm1, log
 from mcbench.core.memory import Rows
+from mcbench.core.sources import LS
 from mcbench.engine.arms import Arms, Frame
 from mcbench.engine.board import ARM, PULLS, TERMS, TOTAL, Arm, Board, arm_in, bring_forward, mean_of, seat_rows
 from mcbench.engine.choosers import leaders, scan
@@ -129,7 +130,7 @@ class GaussianKlUcb(KlUcb):
         return mean_of(arm) + bonus, self.variance / bonus, lanes(0.0)
 
 
-@POLICIES.define("kl-ucb", source="Garivier and Cappé 2011; Lattimore and Szepesvári 2020, chapter 10")
+@POLICIES.define("kl-ucb", source=f"Garivier and Cappé 2011; {LS}, chapter 10")
 def kl_ucb(
     arms: Arms, horizon: int, *, budget: Annotated[Literal["f", "log", "log-plus"], Word] = "f", rescale: bool = True
 ) -> Setup:

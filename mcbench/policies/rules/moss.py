@@ -5,6 +5,7 @@ from mcbench.core.fields import Positive, Scale
 from mcbench.core.lanes import Lanes, fma
 from mcbench.core.maths import log, root
 from mcbench.core.memory import Rows
+from mcbench.core.sources import LS
 from mcbench.engine.arms import Arms
 from mcbench.engine.board import Arm, mean_of
 from mcbench.engine.policy import Policy
@@ -40,7 +41,7 @@ class AnytimeMoss(Policy):
         return fma(terms[1], root(level - terms[2]), terms[0])
 
 
-@POLICIES.define("moss", source="Lattimore and Szepesvári 2020, chapter 9")
+@POLICIES.define("moss", source=f"{LS}, chapter 9")
 def moss(
     arms: Arms, horizon: int, *, c: Positive = Fraction(4), sigma: Scale | None = None, anytime: bool = False
 ) -> Setup:

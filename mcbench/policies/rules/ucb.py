@@ -9,6 +9,7 @@ from mcbench.core.jit import inline
 from mcbench.core.lanes import Lanes, fma, lanes, sqrt
 from mcbench.core.maths import log, root
 from mcbench.core.memory import Rows
+from mcbench.core.sources import ACF, LS
 from mcbench.engine.arms import Arms
 from mcbench.engine.board import TERMS, TOTAL, Arm
 from mcbench.engine.policy import Policy
@@ -46,7 +47,7 @@ class AsymptoticUcb(Ucb):
         return sqrt(self.c * log_f(done))
 
 
-@POLICIES.define("ucb1", source="Auer, Cesa-Bianchi and Fischer 2002")
+@POLICIES.define("ucb1", source=ACF)
 def ucb1(arms: Arms, horizon: int, *, c: Positive = Fraction(2), rescale: bool = True) -> Setup:
     """Mean + sqrt(c ln(t - 1) / N), for rewards in [0, 1]."""
     frame = arms.unit_frame(rescale)
@@ -54,7 +55,7 @@ def ucb1(arms: Arms, horizon: int, *, c: Positive = Fraction(2), rescale: bool =
     return Setup(Ucb(float(c)), frame, leaping=Leaping.WITH_LEADER, tail_index=tail_index)
 
 
-@POLICIES.define("ucb-delta", source="Lattimore and Szepesvári 2020, chapter 7")
+@POLICIES.define("ucb-delta", source=f"{LS}, chapter 7")
 def ucb_delta(arms: Arms, horizon: int, *, delta: OpenProbability | None = None, sigma: Scale | None = None) -> Setup:
     """Mean + sigma sqrt(2 ln(1/delta) / N). By default delta is 1/T²."""
     delta, sigma = delta or Fraction(1, horizon**2), noise_scale(arms, sigma)
@@ -65,7 +66,7 @@ def ucb_delta(arms: Arms, horizon: int, *, delta: OpenProbability | None = None,
     )
 
 
-@POLICIES.define("ucb-asymptotic", source="Lattimore and Szepesvári 2020, chapter 8")
+@POLICIES.define("ucb-asymptotic", source=f"{LS}, chapter 8")
 def ucb_asymptotic(arms: Arms, horizon: int, *, sigma: Scale | None = None) -> Setup:
     """Mean + sigma sqrt(2 ln f(t) / N), with f(t) = 1 + t ln²t."""
     sigma = noise_scale(arms, sigma)

@@ -6,6 +6,7 @@ from mcbench.core.fields import OpenProbability, between
 from mcbench.core.lanes import Lanes, ceil, count, floor, lanes, maximum, sqrt, where
 from mcbench.core.maths import exp, log, root
 from mcbench.core.memory import Rows
+from mcbench.core.sources import ACF
 from mcbench.engine.arms import Arms
 from mcbench.engine.board import MEMORY, PULLS, Arm, Board, bring_forward, mean_of, seat_rows
 from mcbench.engine.choosers import scan
@@ -41,7 +42,7 @@ class Ucb2(Policy):
         return lanes(0.0)
 
 
-@POLICIES.define("ucb2", source="Auer, Cesa-Bianchi and Fischer 2002")
+@POLICIES.define("ucb2", source=ACF)
 def ucb2(
     arms: Arms, horizon: int, *, a: Annotated[OpenProbability, between(1e-9)] = Fraction(1, 10), rescale: bool = True
 ) -> Setup:

@@ -8,6 +8,7 @@ from mcbench.core.fields import Positive
 from mcbench.core.lanes import Lanes, fma, maximum, minimum, sqrt, where
 from mcbench.core.maths import exp, log, root
 from mcbench.core.memory import Rows
+from mcbench.core.sources import ACF
 from mcbench.engine.arms import Arms, Frame
 from mcbench.engine.board import Arm, Board, mean_of, variance_of
 from mcbench.engine.choosers import scan
@@ -69,7 +70,7 @@ class NormalUcb(VarianceUcb):
         return scan(self, board, (clock, 1.0 / (done + 1.0)), done)
 
 
-@POLICIES.define("ucb1-tuned", source="Auer, Cesa-Bianchi and Fischer 2002, section 4")
+@POLICIES.define("ucb1-tuned", source=f"{ACF}, section 4")
 def ucb1_tuned(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
     """Mean + sqrt((l/N) min(1/4, V + sqrt(2l/N))), with l = ln(t - 1). No bound has been proved for it."""
     return Setup(TunedUcb(), arms.unit_frame(rescale), nanoseconds_per_arm=0.3)
@@ -88,7 +89,7 @@ def ucb_chernoff(arms: Arms, horizon: int, *, rescale: bool = True) -> Setup:
     return Setup(ChernoffUcb(1.0), arms.unit_frame(rescale))
 
 
-@POLICIES.define("ucb1-normal", source="Auer, Cesa-Bianchi and Fischer 2002")
+@POLICIES.define("ucb1-normal", source=ACF)
 def ucb1_normal(arms: Arms, horizon: int) -> Setup:
     """Mean + sqrt(16 V ln(t - 1) / (N - 1)), after the least played arm whenever it has under 8 ln t pulls."""
     # A common shift changes no choice, and saves the variance from cancellation when the means are large.

@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mcbench.report.chart import Chart, Drawing, Measure
+from mcbench.report.chart import Chart, Drawing
+from mcbench.report.measure import Measure
 from mcbench.report.published import with_published
 from mcbench.store.tables import Tables
 
@@ -60,12 +61,13 @@ def figures(tables: Tables) -> Iterator[Drawing]:
     swept = [x for x in AXES if x != "t" and x in final and final[x].nunique() > 1]
     # An option that a formula sets is no axis: it has one value for each policy on an instance.
     swept += [x for x in options if final.groupby(["arms", "horizon", "policy"])[x].nunique().max() > 5]
-    for x in [*swept, *["t"] * (len(tables.estimates) > len(final))]:
+    has_checkpoints = len(tables.estimates) > len(final)
+    for x in [*swept, "t"] if has_checkpoints else swept:
         yield from _regret_figures(tables, x)
     if "gap" in swept and "horizon" in swept:
         yield _worst_over_gap(tables, final)
     longest = tables.estimates[tables.estimates["horizon"] == final["horizon"].max()]
-    if len(tables.estimates) > len(final):
+    if has_checkpoints:
         if final["horizon"].max() >= _LONG_HORIZON:
             yield _over_log(tables, longest)
         if tables.bounds.loc[tables.bounds["quantity"] == "pulls", "value"].notna().any():

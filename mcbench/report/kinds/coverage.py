@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mcbench.report.chart import Chart, Drawing, Measure
+from mcbench.report.chart import Chart, Drawing
+from mcbench.report.measure import Measure
 from mcbench.store.tables import Tables
 
 MEASURES = {

@@ -6,8 +6,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mcbench.report import style
-from mcbench.report.chart import Chart, Drawing, Measure
-from mcbench.report.layout import add_legend, grid, label_outer, set_titles
+from mcbench.report.chart import Chart, Drawing
+from mcbench.report.layout import Legend, grid, label_outer, set_titles
+from mcbench.report.measure import Measure
 from mcbench.report.selection import setting, split, spread
 from mcbench.store.tables import Tables
 
@@ -48,5 +49,5 @@ def _histograms(laws: list[tuple[str, pd.DataFrame]]) -> Figure:
         ax.set_xlim(z[0], z[-1])
     set_titles(figure, axes, [[cell.distribution_label, setting("n", cell.n)] for cell in cells])
     label_outer(axes, "(mean − μ) √n / σ", "density")
-    add_legend(figure, {"simulated": bars, "standard normal": curve})
+    Legend({"simulated": bars, "standard normal": curve}).put_below(figure)
     return figure

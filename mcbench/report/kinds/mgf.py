@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from mcbench.report.chart import Chart, Drawing, Measure
+from mcbench.report.chart import Chart, Drawing
+from mcbench.report.measure import Measure
 from mcbench.store.tables import Tables
 
 MEASURES = {"cgf": Measure("ln E exp(λ (X − μ))", "cgf", ("cgf_low", "cgf_high"), "cgf_exact", quantity="cgf")}

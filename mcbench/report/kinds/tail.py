@@ -1,14 +1,21 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mcbench.report.chart import Chart, Drawing, Measure
+from mcbench.report.chart import Chart, Drawing
 from mcbench.report.maps import best_bound_map, slack_maps
+from mcbench.report.measure import Measure
 from mcbench.report.published import with_published
 from mcbench.report.selection import distinguishing, split, spread
 from mcbench.store.tables import Tables
 
 _TAIL = Measure(
-    "tail probability", "log10_p", ("log10_low", "log10_high"), "log10_exact", quantity="tail", is_log10=True
+    "tail probability",
+    "log10_p",
+    ("log10_low", "log10_high"),
+    "log10_exact",
+    quantity="tail",
+    is_log10=True,
+    has_many_bounds=True,
 )
 MEASURES = {"probability": _TAIL}
 AXES = {"threshold": "threshold", "eps": "deviation ε", "n": "sample size n", "sigma": "scale σ"}
@@ -25,7 +32,9 @@ def figures(tables: Tables) -> Iterator[Drawing]:
     ]
     for x in swept or [level]:
         titled_by = ["distribution" if x in parameters else "distribution_label", *{"n", level} - {x}]
-        titled_by = sorted(titled_by, key=keys.index) + ["side"] * bool((rows["side"] != "upper").any())
+        titled_by.sort(key=keys.index)
+        if (rows["side"] != "upper").any():
+            titled_by.append("side")
         chart = Chart(tables, _TAIL, x, AXES.get(x, x), rows, tables.bounds, titled_by=titled_by)
         yield chart.drawing(f"tail-by-{x}", f"The tail and its bounds against {AXES.get(x, x)}.")
     if {level, "n"} <= set(swept) and tables.bounds["log10_slack"].notna().any():

@@ -1,4 +1,4 @@
-"""Works that several bounds cite."""
+"""Works that several bounds and policies cite."""
 
 ACF = "Auer, Cesa-Bianchi and Fischer 2002"
 BLM = "Boucheron, Lugosi and Massart 2013"

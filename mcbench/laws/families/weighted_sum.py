@@ -1,29 +1,25 @@
-"""Distributions made from others: weighted sums, and capped values."""
+"""Weighted sums of independent distributions."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Annotated, Any
 
-import numpy as np
 from scipy import optimize
 
 from mcbench.core.catalogue import tables_of
 from mcbench.core.errors import InputError, NotApplicable, located
-from mcbench.core.fields import UNSWEPT, Fields, Real, check, show
+from mcbench.core.fields import UNSWEPT, Fields, Real, check
 from mcbench.core.lanes import Lanes, fma, lanes, minimum
 from mcbench.core.memory import local_rows
 from mcbench.core.streams import Stream
-from mcbench.laws.density import Density
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, single
-from mcbench.laws.families.discrete import Atoms, from_masses
+from mcbench.laws.families.discrete import Atoms, from_masses, masses_of
 from mcbench.laws.families.gaussian import Normal
-from mcbench.laws.law import LOWER, UPPER, End, Law, Sum
-from mcbench.laws.nodes import Nodes, Saddle
+from mcbench.laws.law import LOWER, UPPER, End, Law
+from mcbench.laws.nodes import Saddle
 from mcbench.laws.sampler import Sampler, fill_linked, link
-from mcbench.laws.special import log_sum
 
 _MOST_TERMS = 100
 _MOST_ATOM_PAIRS = 200_000
@@ -128,19 +124,13 @@ def weighted_sum(*, terms: Annotated[Any, UNSWEPT]) -> Distribution:
     return replace(_sum_of_atoms(parts) or _general_sum(parts), parts=parts)
 
 
-def _masses(distribution: Distribution, law: Atoms) -> dict[Fraction, int]:
-    return {
-        distribution.shift + distribution.scale * v: weight for v, weight in zip(law.values, law.weights, strict=True)
-    }
-
-
 def _sum_of_atoms(parts: tuple[tuple[Fraction, Distribution], ...]) -> Distribution | None:
     masses = {Fraction(0): 1}
     for weight, part in parts:
         if not isinstance(part.law, Atoms) or len(masses) * len(part.law.values) > _MOST_ATOM_PAIRS:
             return None
         earlier, masses = masses, Counter[Fraction]()
-        for value, mass in _masses(part, part.law).items():
+        for value, mass in masses_of(part, part.law).items():
             masses.update({total + weight * value: ways * mass for total, ways in earlier.items()})
     low, high = (sum(pick(weight * part.low, weight * part.high) for weight, part in parts) for pick in (min, max))
     return from_masses(masses, low, high)
@@ -157,60 +147,3 @@ def _general_sum(parts: tuple[tuple[Fraction, Distribution], ...]) -> Distributi
         unit = Fraction(math.gcd(*(s.numerator for s in scales)), math.lcm(*(s.denominator for s in scales)))
     terms = tuple((scale / unit, part.law) for scale, (_, part) in zip(scales, parts, strict=True))
     return Distribution(WeightedSum(terms), shift, unit)
-
-
-@dataclass(frozen=True)
-class Capped(Law):
-    """min(X / cap, 1), so that a sum of capped draws is exact."""
-
-    inner: Density
-    cap: float
-    low, high = Fraction(0), Fraction(1)
-    nanoseconds = 1.0
-
-    @cached_property
-    def mean(self) -> Fraction:  # type: ignore[override]
-        return Fraction(float(np.sum(self.nodes(0.0).tilted(0.0) * self.nodes(0.0).points)))
-
-    @cached_property
-    def variance(self) -> float:  # type: ignore[override]
-        return float(np.sum(self.nodes(0.0).tilted(0.0) * (self.nodes(0.0).points - float(self.mean)) ** 2))
-
-    def sampler(self) -> Sampler:
-        return CombinedSampler(1.0, 1, [(1 / self.cap, self.inner.sampler())])
-
-    def log_end_mass(self, sign: int) -> float:
-        return self.inner.log_mass_above(self.cap) if sign == UPPER else -math.inf
-
-    def nodes(self, lam: float, *, fine: bool = False) -> Nodes:
-        below, origin = self.inner.nodes(lam / self.cap, self.cap, fine=fine), int(lam > 0)
-        atom = np.ones((1, below.points.shape[1]))
-        points = np.vstack([(below.points + (float(below.origin) - origin * self.cap)) / self.cap, atom - origin])
-        log_weights = np.vstack([below.log_weights, atom * (self.log_end_mass(UPPER) - log_sum(0 * atom))])
-        return Nodes(points, log_weights, Fraction(origin))
-
-    def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
-        nodes = self.nodes(lam, fine=True)
-        return Sum(nodes.sampler(lam), n, n * nodes.origin)
-
-    def log_partial_moment(self, order: float, sign: int) -> float:
-        return self.nodes(0.0, fine=True).log_partial_moment(self.mean, order, sign)
-
-
-@DISTRIBUTIONS.define("capped")
-def capped(*, of: Annotated[Any, UNSWEPT], at: Real) -> Distribution:
-    """The lesser of `at` and a draw from the distribution `of`."""
-    with located("of"):
-        inner = single(of)
-    if at <= inner.low:
-        raise InputError(f"must be above {show(inner.low)}, the least value of {inner.label}", "at")
-    if at >= inner.high:
-        return inner
-    if isinstance(inner.law, Atoms):
-        masses = Counter[Fraction]()
-        for value, mass in _masses(inner, inner.law).items():
-            masses[min(value, at)] += mass
-        return from_masses(masses, inner.low, at)
-    if not isinstance(inner.law, Density) or inner.law.low != 0:
-        raise InputError("can be exponential, gamma, beta, lomax, lognormal, or a law with finitely many values", "of")
-    return Distribution(Capped(inner.law, float(inner.standard(at))), inner.shift, at - inner.shift)

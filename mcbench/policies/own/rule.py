@@ -1,20 +1,16 @@
-"""Users' index functions, compiled into the same loop as the built-in policies."""
+"""A user's index function as a Policy."""
 
 import inspect
 import math
 from collections.abc import Callable
 from dataclasses import astuple
-from fractions import Fraction
 from typing import Any, ClassVar
 
-from mcbench.core.errors import InputError
-from mcbench.core.fields import Real, Scale, exact, spelled
-from mcbench.core.jit import inline, inline_own
+from mcbench.core.jit import inline
 from mcbench.core.lanes import WIDTH, Lanes, count, lane_max, lanes, opaque
 from mcbench.core.memory import Rows, advance, as_pointer, local_rows
 from mcbench.core.own_code import digest_of, place_of, split_parameters
 from mcbench.core.variates import normal, uniform
-from mcbench.engine.arms import Arms
 from mcbench.engine.board import (
     PULLS,
     SEAT_ROWS,
@@ -29,8 +25,7 @@ from mcbench.engine.board import (
 )
 from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
-from mcbench.policies.own_maths import SUBSTITUTES
-from mcbench.policies.setup import POLICIES, Setup, noise_scale
+from mcbench.policies.own.compiling import inline_own
 
 SUPPLIED = ["mean", "variance", "pulls", "state", "normal", "uniform", "t", "horizon", "arms", "sigma"]
 _rules: dict[str, type] = {}
@@ -56,8 +51,8 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
     if (digest := digest_of(function, update)) in _rules:
         return _rules[digest]
     used = split_parameters(function, SUPPLIED)[0]
-    index, arguments = inline_own(function, SUBSTITUTES), _arguments(function)
-    updated = inline_own(update, SUBSTITUTES) if update else inline(lambda state, reward: state + reward * reward)
+    index, arguments = inline_own(function), _arguments(function)
+    updated = inline_own(update) if update else inline(lambda state, reward: state + reward * reward)
     draws_normal, draws_uniform = "normal" in used, "uniform" in used
     changes_between_pulls = "t" in used or draws_normal or draws_uniform
 
@@ -71,7 +66,7 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
         DEFINED_AT: ClassVar[str] = place_of(function)
 
         def __reduce__(self) -> tuple[Any, ...]:
-            return _rule, (function, update, *astuple(self))
+            return own_rule, (function, update, *astuple(self))
 
         def evaluate(self, seat: Rows, noise: Rows, t: float) -> Lanes:
             """The user's function in each lane of a seat whose terms are the mean and the variance."""
@@ -117,45 +112,5 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
     return _rules.setdefault(digest, OwnPolicy)
 
 
-def _rule(function: Callable[..., Any], update: Callable[..., Any] | None, *fields: Any) -> Policy:
+def own_rule(function: Callable[..., Any], update: Callable[..., Any] | None, *fields: Any) -> Policy:
     return _rule_class(function, update)(*fields)
-
-
-def index_policy(name: str, *, update: Callable[[float, float], float] | None = None) -> Any:
-    """Register a function as a policy that plays each arm once and then the arm with the largest value.
-
-    The function takes, by name, any of `mean`, `variance`, `pulls`, `t` (the rounds completed), `horizon`, `arms`,
-    `sigma`, the fresh random draws `normal` and `uniform`, and `state`. Other parameters need a number as default and
-    can be swept. `update(state, reward)` gives an arm's next `state`, which starts at 0.
-    """
-    if not isinstance(name, str):
-        raise InputError('name the policy, as in @mcbench.index_policy("my-ucb")')
-    taken = POLICIES.definitions.get(spelled(name))
-    if taken and taken.function.__module__ != __name__:
-        raise InputError(f"{name!r} is a built-in policy; choose another name")
-
-    def register(function: Any) -> Any:
-        plain = getattr(function, "py_func", function)
-        used, defaults = split_parameters(plain, SUPPLIED)
-        if ("state" in used) != bool(update) or (update and "variance" in used):
-            raise InputError("`state` and update= go together, and take the place of `variance`", file=place_of(plain))
-
-        def setup(arms: Arms, horizon: int, *, sigma: Fraction | None = None, **options: Fraction) -> Setup:
-            scale = float(noise_scale(arms, sigma)) if "sigma" in used else 0.0
-            rule = _rule(
-                plain, update, horizon * ("horizon" in used), len(arms), scale, tuple(map(float, options.values()))
-            )
-            return Setup(rule, derived={"sigma": scale} if "sigma" in used else {}, nanoseconds_per_arm=0.5)
-
-        given = {option: (exact(value), Real) for option, value in defaults.items()}
-        given |= {"sigma": (None, Scale | None)} if "sigma" in used else {}  # type: ignore[dict-item]
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        signature = [
-            inspect.Parameter(n, keyword, default=value, annotation=kind) for n, (value, kind) in given.items()
-        ]
-        setup.__signature__, setup.__doc__ = inspect.Signature(signature), plain.__doc__  # type: ignore[attr-defined]
-        POLICIES.define(spelled(name), source=place_of(plain))(setup)
-        function.mcbench_name = spelled(name)
-        return function
-
-    return register

@@ -1,33 +1,25 @@
-"""The cumulant function ln E exp(lam (X - mean)), simulated and exact."""
+"""The fields of an mgf scenario, its cells, and its tables."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcbench.bounds import law_formula
 from mcbench.bounds.own import FormulaFields, OwnBound, chosen_bounds
-from mcbench.bounds.sources import BLM, LS
 from mcbench.core.arrays import Floats
-from mcbench.core.catalogue import Catalogue
-from mcbench.core.errors import InputError, require
+from mcbench.core.errors import InputError
 from mcbench.core.fields import Fields, Real
 from mcbench.core.intervals import ALPHA, normal_interval
-from mcbench.core.jit import kernel
-from mcbench.core.lanes import WIDTH, fma, where
-from mcbench.core.maths import quick_exp
-from mcbench.core.memory import aligned_rows, as_rows, local_rows
-from mcbench.core.streams import STREAM_ROWS, Key, groups_for, live_lanes, seed_stream, stream_key
-from mcbench.core.work import Simulation, Tally
+from mcbench.core.streams import stream_key
 from mcbench.experiments.experiment import Experiment, Replicates, Scenario, independent_cells
 from mcbench.experiments.findings import Findings, truth_of, with_interval
-from mcbench.experiments.sums import draw_block, fold_lanes, source
+from mcbench.experiments.mgf.bounds import MGF_BOUNDS, Cell
+from mcbench.experiments.mgf.exponentials import Exponentials
 from mcbench.laws.distribution import Distribution
 from mcbench.laws.law import LOWER, UPPER
-from mcbench.laws.sampler import BLOCK_ROWS, Sampler
 
 STARTER = """\
 kind = "mgf"
@@ -38,75 +30,9 @@ replicates = 1_000_000
 # bounds = ["all", { name = "mine", formula = "variance * lam**2 / 2" }]
 """
 
-MGF_BOUNDS = Catalogue("bound")
 _LEAST_EFFECTIVE_DRAWS = 1000
 _LARGEST_TILT = 1e6  # lam times the standard deviation
 _LAMS_IN_A_JOB = 1000  # keeps a chunk longer than a block
-
-
-class Cell(NamedTuple):
-    distribution: Distribution
-    lam: float
-
-    def cgf(self, multiple: int = 1) -> float:
-        law, lam = self.distribution.law, multiple * self.lam * float(self.distribution.scale)
-        return 0.0 if lam == 0 else law.cgf(lam) if law.has_mgf(UPPER if lam > 0 else LOWER) else math.inf
-
-
-@MGF_BOUNDS.define("hoeffding-lemma", formula=r"\lambda^2(b-a)^2/8", needs="X in [a, b]", source=f"{BLM}, chapter 2")
-def hoeffding_lemma(cell: Cell) -> float:
-    """The parabola of the fair coin on the same range."""
-    law = cell.distribution
-    require(law.law.is_bounded, f"{law.name} is not bounded")
-    return cell.lam**2 * float(law.high - law.low) ** 2 / 8
-
-
-@MGF_BOUNDS.define("subgaussian", formula=r"\lambda^2s^2/2", needs="sub-Gaussian", source=f"{LS}, chapter 5")
-def subgaussian(cell: Cell) -> float:
-    """The lowest parabola that lies above the cumulant function everywhere."""
-    require(math.isfinite(cell.distribution.proxy), f"{cell.distribution.name} is not sub-Gaussian")
-    return cell.lam**2 * cell.distribution.proxy / 2
-
-
-def _add_exponentials(source: Any, key: Key, first: int, replicates: int, lines: Floats, out: Floats) -> None:
-    """A replicate is one draw, so one stream serves a block of groups."""
-    stream, sums = local_rows(STREAM_ROWS), as_rows(out)
-    for group in range(0, groups_for(replicates), BLOCK_ROWS):
-        seed_stream(stream, key, first + group)
-        block, rows = draw_block(source, stream, groups_for(replicates) - group)
-        whole = min(rows, replicates // WIDTH - group)
-        for line in range(len(lines)):
-            total, slope, offset = sums[line], lines[line, 0], lines[line, 1]
-            for row in range(whole):
-                total += quick_exp(fma(block[row], slope, offset))
-            if whole < rows:
-                total += where(live_lanes(group + whole, replicates), quick_exp(fma(block[whole], slope, offset)), 0.0)
-            sums[line] = total
-
-
-@dataclass(frozen=True)
-class Exponentials(Simulation):
-    """The mean of exp(slope X + offset) for each of `lines`."""
-
-    key: Key
-    sampler: Sampler
-    lines: Floats
-
-    @property
-    def identity(self) -> tuple[Any, ...]:
-        return self.key, self.lines
-
-    @property
-    def nanoseconds(self) -> float:
-        return 1 + 0.3 * len(self.lines)
-
-    def simulate(self, first_group: int, replicates: int, halt: Floats) -> Tally:
-        sums = aligned_rows(len(self.lines))
-        kernel(_add_exponentials, source(self.sampler, halt), self.key, first_group, replicates, self.lines, sums)
-        return Tally(replicates, {"sums": fold_lanes(sums)})
-
-    def summarise(self, tally: Tally) -> Floats:
-        return tally.sums["sums"] / tally.replicates
 
 
 class MgfScenario(Scenario):
@@ -186,6 +112,3 @@ class MgfExperiment(Experiment):
             else:
                 findings.judge_rows(bound, "cgf", truth, self.rows, log_trivial=np.inf)
         return findings
-
-
-EXPERIMENT = MgfExperiment

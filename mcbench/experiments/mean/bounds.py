@@ -1,0 +1,30 @@
+"""What theory says of the variance and the shape of a sample mean."""
+
+import math
+
+from mcbench.bounds.tails.moments import BERRY_ESSEEN
+from mcbench.core.catalogue import Catalogue
+from mcbench.core.errors import require
+from mcbench.experiments.mean.cell import Cell
+
+MEAN_BOUNDS = Catalogue("bound")
+
+
+@MEAN_BOUNDS.define(
+    "variance-rule", formula=r"v/n", needs="finite variance v", source="Variances add", role="approximation"
+)
+def variance_rule(cell: Cell) -> float:
+    """The variance of the mean. It is an identity."""
+    return cell.distribution.variance / cell.n
+
+
+@MEAN_BOUNDS.define(
+    "berry-esseen",
+    formula=r"\frac{0.4748\,\mathrm{E}|X-\mu|^3}{v^{3/2}\sqrt{n}}",
+    needs="a finite third moment",
+    source="Shevtsova 2011",
+)
+def berry_esseen(cell: Cell) -> float:
+    """It bounds the distance between the distribution function of the standardised mean and the normal one."""
+    require(math.isfinite(third := cell.relative_moment(3)), f"{cell.distribution.name} has no finite third moment")
+    return BERRY_ESSEEN * third / math.sqrt(cell.n)

@@ -1,0 +1,103 @@
+"""The fields of a mean scenario, its cells, and its tables."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mcbench.core.arrays import Floats
+from mcbench.core.catalogue import Choice
+from mcbench.core.errors import InputError, NotApplicable
+from mcbench.core.fields import Fields
+from mcbench.core.intervals import ALPHA, normal_interval
+from mcbench.experiments.experiment import Experiment, Replicates, SampleSize, Scenario, independent_cells
+from mcbench.experiments.findings import Findings, truth_of, with_interval
+from mcbench.experiments.mean.bounds import MEAN_BOUNDS, variance_rule
+from mcbench.experiments.mean.cell import Cell
+
+STARTER = """\
+kind = "mean"
+title = "The central limit theorem at work"
+distribution = "exponential"
+n = [1, 3, 10, 100]
+replicates = 1_000_000
+"""
+
+
+class MeanScenario(Scenario):
+    distribution: Any
+    n: Any
+    replicates: Replicates = 1_000_000
+
+
+class Point(Fields):
+    n: SampleSize
+
+
+def _distance(cell: Cell, shares: Floats) -> float:
+    """The largest gap to the normal distribution function that shows at the edges of the bins."""
+    (centre, deviation), below = cell.moments, np.cumsum(shares)[:-1]
+    # Between two points of a lattice the distribution function is flat, and the gap is largest at one of them.
+    offsets = (-0.5, 0.5) if cell.distribution.law.is_lattice else (0,)
+    return max(np.abs(below - special.ndtr((cell.edges + offset - centre) / deviation)).max() for offset in offsets)
+
+
+def _fourth_moment(cell: Cell, sampled: float) -> float:
+    """Of the standardised mean."""
+    try:
+        return 3 + (cell.relative_moment(4) - 3) / cell.n
+    except NotApplicable:
+        return sampled
+
+
+class MeanExperiment(Experiment):
+    fields, catalogue, starter = MeanScenario, MEAN_BOUNDS, STARTER
+    subject, axes = ("distribution_label",), ("n",)
+
+    def __init__(self, scenario: MeanScenario) -> None:
+        self.replicates = scenario.replicates
+        pairs = independent_cells(scenario.distribution, Point, {"n": scenario.n})
+        self.simulations = self.rows = [Cell(distribution, point.n, scenario.seed) for distribution, point in pairs]
+        self.cells, self.comparisons = len(self.rows), 2 * len(self.rows)
+        for distribution, _ in pairs:
+            if not 0 < distribution.law.variance < math.inf:
+                problem = "cannot be standardised: its variance is 0 or infinite; use a tail scenario"
+                raise InputError(f"{distribution.label} {problem}", "distribution")
+
+    def findings(self, summaries: Sequence[tuple[Floats, Floats]], guard_alpha: float) -> Findings:
+        count, pairs = self.replicates, list(zip(self.rows, summaries, strict=True))
+        z, square, fourth = np.array([powers for powers, _ in summaries]).T
+        exact_mean = np.array([cell.distribution.mean for cell in self.rows], dtype=float)
+        exact_variance = np.array([variance_rule(cell) for cell in self.rows])
+        mean = exact_mean + z * np.sqrt(exact_variance)
+        variance = (square - z * z) * exact_variance * count / (count - 1)
+        spread = np.array(list(map(_fourth_moment, self.rows, fourth))) - (count - 3) / (count - 1)
+        distance = np.array([_distance(cell, shares) for cell, (_, shares) in pairs])
+
+        def variance_interval(alpha: float) -> Any:
+            return np.maximum(normal_interval(variance, exact_variance * np.sqrt(spread / count), alpha), 0)
+
+        def distance_interval(alpha: float) -> Any:
+            """Dvoretzky-Kiefer-Wolfowitz."""
+            return np.clip(distance + math.sqrt(math.log(2 / alpha) / (2 * count)) * np.array([[-1], [1]]), 0, 1)
+
+        edges = [(cell.edges - cell.moments[0]) / cell.moments[1] for cell in self.rows]
+        findings = Findings.of(
+            [{**cell.distribution.columns, "n": cell.n} for cell in self.rows],
+            replicates=count,
+            **with_interval("mean", mean, normal_interval(mean, np.sqrt(exact_variance / count), ALPHA)),
+            mean_exact=exact_mean,
+            **with_interval("variance", variance, variance_interval(ALPHA)),
+            variance_exact=exact_variance,
+            **with_interval("distance", distance, distance_interval(ALPHA)),
+            edges=np.fromiter(edges, object),
+            density=np.fromiter((s[1:-1] / np.diff(e) for (_, s), e in zip(summaries, edges, strict=True)), object),
+        )
+        for name, quantity, truth, trivial in [
+            ("berry-esseen", "distance", truth_of(distance, distance_interval, guard_alpha), 0.0),
+            ("variance-rule", "variance", truth_of(variance, variance_interval, guard_alpha), np.inf),
+        ]:
+            findings.judge_rows(Choice(MEAN_BOUNDS[name], {}), quantity, truth, self.rows, log_trivial=trivial)
+        return findings

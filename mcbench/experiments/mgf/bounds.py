@@ -1,0 +1,36 @@
+"""Bounds on the cumulant function."""
+
+import math
+from typing import NamedTuple
+
+from mcbench.core.catalogue import Catalogue
+from mcbench.core.errors import require
+from mcbench.core.sources import BLM, LS
+from mcbench.laws.distribution import Distribution
+from mcbench.laws.law import LOWER, UPPER
+
+MGF_BOUNDS = Catalogue("bound")
+
+
+class Cell(NamedTuple):
+    distribution: Distribution
+    lam: float
+
+    def cgf(self, multiple: int = 1) -> float:
+        law, lam = self.distribution.law, multiple * self.lam * float(self.distribution.scale)
+        return 0.0 if lam == 0 else law.cgf(lam) if law.has_mgf(UPPER if lam > 0 else LOWER) else math.inf
+
+
+@MGF_BOUNDS.define("hoeffding-lemma", formula=r"\lambda^2(b-a)^2/8", needs="X in [a, b]", source=f"{BLM}, chapter 2")
+def hoeffding_lemma(cell: Cell) -> float:
+    """The parabola of the fair coin on the same range."""
+    law = cell.distribution
+    require(law.law.is_bounded, f"{law.name} is not bounded")
+    return cell.lam**2 * float(law.high - law.low) ** 2 / 8
+
+
+@MGF_BOUNDS.define("subgaussian", formula=r"\lambda^2s^2/2", needs="sub-Gaussian", source=f"{LS}, chapter 5")
+def subgaussian(cell: Cell) -> float:
+    """The lowest parabola that lies above the cumulant function everywhere."""
+    require(math.isfinite(cell.distribution.proxy), f"{cell.distribution.name} is not sub-Gaussian")
+    return cell.lam**2 * cell.distribution.proxy / 2

@@ -1,0 +1,48 @@
+"""Scenario fields as plain data, from arrays, ranges, paths and SciPy's distributions."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from mcbench.core import limits
+from mcbench.core.errors import InputError
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Tables with lower-case keys, lists and scalars, from whatever holds them in Python."""
+    if depth > 20:
+        raise InputError("lists or tables are nested too deeply")
+    if isinstance(value, Mapping):
+        table = {str(key).lower(): plain(item, depth + 1) for key, item in value.items() if item is not None}
+        if len({str(key).lower() for key in value}) < len(value):
+            raise InputError(f"two of these fields differ only in letter case: {', '.join(map(str, value))}")
+        return table
+    if hasattr(value, "mcbench_name"):
+        return value.mcbench_name
+    if hasattr(value, "rvs"):
+        return _scipy_table(value)
+    if isinstance(value, range) and len(value[: limits.CELLS + 1]) > limits.CELLS:
+        raise InputError(f"a range may have at most {limits.CELLS:,} values")
+    if getattr(value, "dtype", None) in ("float32", "float16"):
+        value = value.astype(str).astype(float)  # the decimals that the user sees
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [item if type(item) in (int, float) else plain(item, depth + 1) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _scipy_table(law: Any) -> dict[str, Any]:
+    """A distribution of `scipy.stats`, frozen or not, as data."""
+    from scipy import stats
+
+    generic = getattr(law, "dist", law)
+    if not isinstance(generic, stats.rv_continuous | stats.rv_discrete):
+        raise InputError(f"{type(law).__name__} is not a distribution of one number")
+    names = (generic.shapes or "").replace(",", " ").split()
+    given = dict(zip([*names, "loc", "scale"], getattr(law, "args", ()), strict=False)) | getattr(law, "kwds", {})
+    if hasattr(generic, "pk"):
+        return {"name": "discrete", "values": plain(generic.xk + given.get("loc", 0)), "probs": plain(generic.pk)}
+    is_scipys = type(getattr(stats, str(generic.name), None)) is type(generic)
+    shapes = {"shapes": [plain(given.pop(name)) for name in names if name in given]} if names else {}
+    return {"name": "scipy", "family": generic.name if is_scipys else generic, **shapes, **plain(given)}
