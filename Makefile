@@ -19,7 +19,7 @@ test: .venv/installed-dev
 
 perf: .venv/installed-dev .venv/installed-perf
 	$(BIN)/pytest benchmarks --quiet --benchmark-quiet --benchmark-autosave -W default
-	$(BIN)/python -m benchmarks.whole_runs
+	$(BIN)/python -m benchmarks.scaling
 
 perf-check: setup
 	$(BIN)/python -m benchmarks.gate "$(BASE)" $(ONLY)

@@ -8,6 +8,7 @@ Exit status: 0 nothing is slower; 1 something is; 2 the check could not be made.
 import contextlib
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -46,14 +47,20 @@ def shared_names(base, tree, words):
     return tree
 
 
+def _cpu_seconds():
+    """Of this process and of the commands that it has run."""
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + commands.ru_utime + commands.ru_stime
+
+
 def serve():
     from benchmarks.cases import CASES
 
-    print(json.dumps(list(CASES)), flush=True)
+    print(json.dumps([name for name, case in CASES.items() if case.is_gated]), flush=True)
     for name in sys.stdin:
-        call, start = CASES[name.strip()].ours(_SHARE).call, time.process_time()
+        call, start = CASES[name.strip()].ours(_SHARE).call, _cpu_seconds()
         call()
-        print(time.process_time() - start, flush=True)
+        print(_cpu_seconds() - start, flush=True)
 
 
 def _answer(worker):
@@ -70,10 +77,8 @@ def _time(workers, name):
 
 @contextlib.contextmanager
 def _builds(base):
-    line, pipes = (
-        [sys.executable, "-m", "benchmarks.gate", "--serve"],
-        {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE},
-    )
+    line = [sys.executable, "-m", "benchmarks.gate", "--serve"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with contextlib.ExitStack() as stack:
         quiet = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         workers = [

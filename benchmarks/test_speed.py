@@ -6,13 +6,14 @@ from benchmarks.cases import CASES
 
 
 @pytest.mark.parametrize(
-    ("case", "contender"), [(name, who) for name, case in CASES.items() for who in ("mcbench", *case.peers)]
+    ("name", "contender"), [(name, who) for name, case in CASES.items() for who in ("mcbench", *case.peers)]
 )
-def test_speed(benchmark, record, case, contender):
+def test_speed(benchmark, times, name, contender):
     if contender.startswith("mkl"):
         pytest.importorskip("mkl_random", reason="Intel MKL runs only on x86-64")
-    timed = CASES[case].peers.get(contender) or CASES[case].ours(1)
-    (CASES[case].ours(0.01) if contender == "mcbench" else timed).call()  # compiles
-    benchmark.group = case
-    benchmark.pedantic(timed.call, rounds=2)
-    record[case][contender] = benchmark.stats.stats.min / timed.units * 1e9
+    case = CASES[name]
+    timed = case.ours(1) if contender == "mcbench" else case.peers[contender]
+    (case.ours(0.01) if contender == "mcbench" else timed).call()  # compiles
+    benchmark.group = name
+    benchmark.pedantic(timed.call, rounds=3 if case.is_gated else 2)
+    times[name][contender] = benchmark.stats.stats.min / timed.units

@@ -13,6 +13,9 @@ from mcbench.core.lanes import WIDTH
 from mcbench.engine.ledger import ARM_PULLS, REGRET, REGRET_SQUARED
 from mcbench.experiments.bandit.trajectories import QUANTILES, Handover
 from mcbench.laws.special import coin_divergence
+from mcbench.runner.cluster import Cluster
+from mcbench.runner.plan import Plan
+from mcbench.runner.registry import find
 from tests import twins
 from tests.support import assert_counts_fit, last, sigmas
 from tests.test_policies import simulation_of
@@ -291,6 +294,21 @@ def test_checkpoints_change_no_pull(arms):
     fields = {"arms": arms, "policies": ALL, "horizon": 500, "replicates": 200, "method": "direct"}
     dense, sparse = (mcbench.bandit(**fields, checkpoints=rounds).estimates for rounds in (range(1, 500), [33]))
     np.testing.assert_array_equal(*(np.stack(rows.pulls[rows.t == 500]) for rows in (dense, sparse)))
+
+
+@pytest.mark.parametrize("arms", [TEN, NEAR_GAUSSIANS, ["uniform", "beta(a=2, b=5)"]])
+def test_checkpoints_change_no_commitment_when_the_exploration_is_skipped(arms):
+    fields = {"arms": arms, "policies": ["etc(m=7)", "round-robin"], "horizon": 100, "replicates": 200}
+    dense, sparse = (mcbench.bandit(**fields, checkpoints=rounds).estimates for rounds in (range(1, 100), []))
+    np.testing.assert_array_equal(np.stack(dense.pulls[dense.t == 100]), np.stack(sparse.pulls))
+
+
+def test_a_chunk_is_long_enough_to_pay_for_a_large_tally():
+    fields = {"kind": "bandit", "arms": TEN, "policies": ["ucb1"], "horizon": 10_000, "checkpoints": range(1, 10_000)}
+    (job,) = Plan(find(fields)[0]).jobs
+    tally = job.simulation.prepared().simulate(0, 1, np.zeros(1))
+    tallies_in_a_task = Cluster.task_seconds / job.seconds(job.chunk_size) + 1
+    assert tallies_in_a_task * sum(array.nbytes for array in tally.sums.values()) < 250e6
 
 
 def test_a_false_regret_bound_is_caught():

@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import mcbench
 from mcbench.experiments.tail.cell import Cell
 from mcbench.laws.distribution import DISTRIBUTIONS, distributions
 from mcbench.laws.families.bernoulli import BinomialSampler, PackedCoinSampler
 from mcbench.laws.families.poisson import PoissonSampler
 from mcbench.laws.law import LOWER, UPPER, log_absolute_moment, log_exact_tail
+from mcbench.laws.table import atom_sampler, cell_sampler
 from tests.support import assert_counts_fit, draws, sigmas
 
 TWINS = {
@@ -67,6 +69,24 @@ def test_every_distribution_has_a_twin():
 def test_the_sampler_follows_the_law_into_its_tails(text):
     law = named(text)
     assert_follows(float(law.shift) + float(law.scale) * draws(law.law.sampler(), 3_000_000), TWINS[text])
+
+
+@pytest.mark.parametrize("size", [1, 2, 8, 9, 16, 17, 1000])
+def test_a_table_draws_each_atom_and_spreads_each_cell(size):
+    masses = np.random.default_rng(size).dirichlet(np.full(size, 0.3)) * (np.arange(size) % 5 != 3)
+    masses, places = masses / masses.sum(), np.arange(float(size))
+    atoms = draws(atom_sampler(places, masses), 1_000_000).astype(int).ravel()
+    assert_counts_fit(np.bincount(atoms, minlength=size), masses)
+    quarters = (4 * draws(cell_sampler(places + 0.5, np.ones(size), masses), 1_000_000)).astype(int).ravel()
+    assert_counts_fit(np.bincount(quarters, minlength=4 * size), np.repeat(masses / 4, 4))
+
+
+@pytest.mark.parametrize("text", [*TWINS, "sum(terms=['gamma(shape=2)', 'uniform', 'gaussian'])", "martingale"])
+def test_a_short_path_begins_a_long_one(text):
+    fields = {"distribution": text, "eps": 0.01 * math.sqrt(np.nan_to_num(named(text).variance, nan=1)), "bounds": []}
+    together = mcbench.tail(**fields, n=[3, 21, 70, 200], method="direct", replicates=500).estimates
+    for n, probability in zip(together.n[:-1], together.probability, strict=False):
+        assert mcbench.tail(**fields, n=n, method="direct", replicates=500).estimates.probability[0] == probability
 
 
 @each_law

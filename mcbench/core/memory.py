@@ -173,7 +173,7 @@ def compress(pointer: Any, values: Any, mask: Any) -> Any:
 @primitive
 def whole_at(rows: Any, place: Any) -> Any:
     """The bits of one number in `rows`, as an integer."""
-    return types.uint64, lambda builder, start, offset: builder.load(
+    return types.int64, lambda builder, start, offset: builder.load(
         builder.gep(builder.bitcast(start, ir.IntType(64).as_pointer()), [offset])
     )
 
@@ -184,7 +184,7 @@ def count_in_bins(counts: Any, bins: Any, live: int) -> None:
     row = local_rows(1)
     row[0] = from_bits(to_words(bins))
     for lane in range(live):
-        counts[whole_at(row, lane)] += 1
+        counts[np.uint64(whole_at(row, lane))] += 1
 
 
 @primitive

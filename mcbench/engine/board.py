@@ -22,7 +22,7 @@ from mcbench.core.streams import STREAM_ROWS, Stream
 
 # Rows of a seat. LOCATION turns noise into its arm's reward; a policy caches up to four terms of its index.
 ARM, LOCATION, SQUARES, PULLS, TOTAL, TERMS = range(6)
-SEAT_ROWS = TERMS + 5  # odd, so that seats spread over the sets of a cache
+SEAT_ROWS = TERMS + 4
 
 # Rows shared by the arms, which come first. A policy may keep four rows of its own.
 REWARD_STREAM, POLICY_STREAM = 0, STREAM_ROWS

@@ -1,59 +1,112 @@
-"""Drawing from a table by the alias method (Walker 1977): two lookups, however long the table."""
+"""Drawing from a table by the alias method (Walker 1977): one random word and two lookups, however long the table.
+
+The words are split into equal ranges, one for each row. A row holds a boundary inside its range, the entry for the
+words below that, and the entry for the rest.
+"""
+
+import math
 
 import numpy as np
 
-from mcbench.core.arrays import Floats
+from mcbench.core.arrays import Floats, Integers
 from mcbench.core.jit import inline
-from mcbench.core.lanes import Lanes, floor, fma, where
-from mcbench.core.memory import Pointer, gather
-from mcbench.core.streams import Stream
+from mcbench.core.lanes import WIDTH, Lanes, fma, from_bits, lanes, opaque, where
+from mcbench.core.memory import Pointer, Rows, advance, as_pointer, as_rows, whole_at
+from mcbench.core.streams import Stream, next_words
 from mcbench.core.variates import uniform
 from mcbench.laws.sampler import Sampler
 
+_WORD_BITS = 62  # a boundary is stored in the bits of a float, and must never be those of a NaN
+_FEW_ATOMS = 8  # up to here, comparing with every edge beats looking up
+
 
 @inline
-def _pick(stream: Stream, table: Pointer, size: float, columns: int) -> Lanes:
-    """The offset of an entry. A row holds the chance of its own entry, that entry, then its alias's entry."""
-    place = uniform(stream) * size
-    row = floor(place)
-    start = row * (1 + 2 * columns)
-    return start + where(place - row < gather(table, start), 1.0, 1.0 + columns)
+def _fill_short_words(stream: Stream, out: Rows, rows: int) -> None:
+    for row in range(rows):
+        out[row] = from_bits(next_words(stream) >> (64 - _WORD_BITS))
+
+
+@inline
+def _look_up(table: Pointer, shift: int, columns: int, word: int) -> tuple[Pointer, int]:
+    """The word's entry, and how far the word is past its row's boundary."""
+    start = opaque(word >> shift) * (1 + 2 * columns)  # or LLVM would use gather instructions, which are slower
+    past = word - whole_at(as_rows(table), start)
+    return advance(table, start + 1 + columns * (past >= 0)), past
+
+
+class FewAtoms(Sampler):
+    """`table` has each value after the chance of all those before it."""
+
+    size: float
+    table: Floats
+
+    def draw(self, stream: Stream) -> Lanes:
+        share, value = uniform(stream), lanes(self.table[1])
+        for atom in range(1, int(self.size)):
+            value = where(share > self.table[2 * atom], self.table[2 * atom + 1], value)
+        return value
 
 
 class AtomTable(Sampler):
-    size: float
+    shift: float
     table: Floats
 
-    def draw(self, stream: Stream) -> Lanes:
-        return gather(self.table, _pick(stream, self.table, self.size, 1))
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        _fill_short_words(stream, out, rows)
+        for row in range(rows):
+            for lane in range(WIDTH):
+                as_pointer(out + row)[lane] = _look_up(self.table, int(self.shift), 1, whole_at(out + row, lane))[0][0]
 
 
 class CellTable(Sampler):
-    size: float
+    """An entry is a line that spreads its words evenly over a cell: its value at the boundary, and its slope."""
+
+    shift: float
     table: Floats
 
-    def draw(self, stream: Stream) -> Lanes:
-        entry = _pick(stream, self.table, self.size, 2)
-        return fma(uniform(stream) - 0.5, gather(self.table, entry + 1.0), gather(self.table, entry))
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        _fill_short_words(stream, out, rows)
+        for row in range(rows):
+            for lane in range(WIDTH):
+                line, past = _look_up(self.table, int(self.shift), 2, whole_at(out + row, lane))
+                as_pointer(out + row)[lane] = fma(float(past), line[1], line[0])
 
 
-def atom_sampler(values: Floats, masses: Floats) -> AtomTable:
-    return AtomTable(len(masses), _alias_rows(values[:, None], masses))
+def atom_sampler(values: Floats, masses: Floats) -> Sampler:
+    if len(masses) <= _FEW_ATOMS:
+        before = np.concatenate([[0.0], np.cumsum(masses[:-1]) / masses.sum()])
+        return FewAtoms(len(masses), np.column_stack([before, values]))
+    shift, own_words, own, alias = _alias_rows(masses)
+    return AtomTable(shift, np.column_stack([_boundaries(shift, own_words), values[own], values[alias]]))
 
 
-def cell_sampler(centres: Floats, widths: Floats, masses: Floats) -> CellTable:
-    return CellTable(len(masses), _alias_rows(np.column_stack([centres, widths]), masses))
+def cell_sampler(centres: Floats, widths: Floats, masses: Floats) -> Sampler:
+    shift, own_words, own, alias = _alias_rows(masses)
+    lines = []
+    for cells, words, side in ((own, own_words, 1), (alias, 2**shift - own_words, -1)):
+        slopes = widths[cells] / np.maximum(words, 1)
+        lines += [centres[cells] + side * widths[cells] / 2 + slopes / 2, slopes]
+    return CellTable(shift, np.column_stack([_boundaries(shift, own_words), *lines]))
 
 
-def _alias_rows(entries: Floats, masses: Floats) -> Floats:
-    own = (masses * (len(masses) / masses.sum())).tolist()
-    aliases = list(range(len(own)))
-    short = [row for row, share in enumerate(own) if share < 1]
-    tall = [row for row, share in enumerate(own) if share >= 1]
+def _boundaries(shift: int, own_words: Integers) -> Floats:
+    return ((np.arange(len(own_words)) << shift) + own_words).view(np.float64)
+
+
+def _alias_rows(masses: Floats) -> tuple[int, Integers, Integers, Integers]:
+    """The bits of a word below its row's number; and for each row, its own entry's words, that entry, and its alias."""
+    row_bits = math.ceil(math.log2(len(masses)))
+    shares = (masses * (2**row_bits / masses.sum())).tolist() + [0.0] * (2**row_bits - len(masses))
+    own = np.minimum(np.arange(len(shares)), len(masses) - 1)
+    # A row that rounding leaves without a donor is all but full, so any alias will do.
+    aliases = [int(masses.argmax())] * len(shares)
+    short = [row for row, share in enumerate(shares) if share < 1]
+    tall = [row for row, share in enumerate(shares) if share >= 1]
     while short and tall:
         row, donor = short.pop(), tall[-1]
         aliases[row] = donor
-        own[donor] -= 1 - own[row]
-        if own[donor] < 1:
+        shares[donor] -= 1 - shares[row]
+        if shares[donor] < 1:
             short.append(tall.pop())
-    return np.column_stack([own, entries, entries[aliases]])
+    shift = _WORD_BITS - row_bits
+    return shift, np.rint(np.clip(shares, 0, 1) * 2.0**shift).astype(np.int64), own, np.array(aliases)

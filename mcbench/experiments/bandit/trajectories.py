@@ -53,7 +53,7 @@ def handover_for(cell: Cell) -> Handover:
     arms, setup = cell.arms, cell.setup
     has_sums = arms.are_gaussian or arms.are_coins(setup.frame)
     if setup.leaping is Leaping.BY_SCRIPT:
-        return Handover(0 if has_sums else setup.scripted_rounds)
+        return Handover(0 if has_sums or setup.scripted_rounds >= cell.horizon else setup.scripted_rounds)
     if setup.leaping is Leaping.WITH_LEADER and has_sums and cell.batch == 1:
         return Handover(_FIRST_LEAP, _STRAY_SHARE)
     return Handover()

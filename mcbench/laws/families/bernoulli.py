@@ -20,6 +20,8 @@ from mcbench.laws.sampler import RejectionSampler, Sampler
 from mcbench.laws.special import coin_divergence, log_binomial_tail, log_sum
 from mcbench.laws.table import atom_sampler
 
+_LONGEST_TILTED_TABLE = 500  # each cell of a sweep builds its own
+
 
 class CoinSampler(Sampler):
     p: float
@@ -61,11 +63,11 @@ def binomial_window(trials: int, p: float, first: int, last: int) -> Floats:
     return np.exp(logs - log_sum(logs))
 
 
-def binomial_sampler(trials: int, p: float) -> Sampler:
+def binomial_sampler(trials: int, p: float, longest_table: int = 5000) -> Sampler:
     """From a table while that is short, which pays when many values are drawn."""
     reach = 10 * math.sqrt(trials * p * (1 - p)) + 40
     first, last = max(int(trials * p - reach), 0), min(int(trials * p + reach), trials)
-    if last - first > 5000:
+    if last - first > longest_table:
         return BinomialSampler(trials, p)
     return atom_sampler(np.arange(first, last + 1.0), binomial_window(trials, p, first, last))
 
@@ -82,7 +84,7 @@ class Coin(Atoms):
         return PackedCoinSampler(float(self.mean))
 
     def tilted_sum(self, n: int, lam: float, target: Fraction) -> Sum:
-        return Sum(BinomialSampler(n, float(target)))
+        return Sum(binomial_sampler(n, float(target), longest_table=_LONGEST_TILTED_TABLE))
 
     def log_sum_tail(self, n: int, total: Fraction, sign: int) -> float:
         hits, chance = (total, self.mean) if sign == UPPER else (n - total, 1 - self.mean)

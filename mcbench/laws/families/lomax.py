@@ -9,8 +9,8 @@ from scipy import special
 
 from mcbench.core.arrays import Floats
 from mcbench.core.fields import Real, Scale, between
-from mcbench.core.lanes import Lanes
 from mcbench.core.maths import expm1
+from mcbench.core.memory import Rows
 from mcbench.core.streams import Stream
 from mcbench.core.variates import exponential
 from mcbench.laws.density import Density
@@ -31,8 +31,11 @@ TailIndex = Annotated[Real, AfterValidator(_gives_a_mean), between(high=1e6)]
 class LomaxSampler(Sampler):
     inverse_alpha: float
 
-    def draw(self, stream: Stream) -> Lanes:
-        return expm1(exponential(stream) * self.inverse_alpha)
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        for row in range(rows):
+            out[row] = exponential(stream) * self.inverse_alpha
+        for row in range(rows):
+            out[row] = expm1(out[row])
 
 
 @dataclass(frozen=True)

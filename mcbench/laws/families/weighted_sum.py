@@ -11,8 +11,8 @@ from scipy import optimize
 from mcbench.core.catalogue import tables_of
 from mcbench.core.errors import InputError, NotApplicable, located
 from mcbench.core.fields import UNSWEPT, Fields, Real, check
-from mcbench.core.lanes import Lanes, fma, lanes, minimum
-from mcbench.core.memory import local_rows
+from mcbench.core.lanes import fma, lanes, minimum
+from mcbench.core.memory import Rows, local_rows
 from mcbench.core.streams import Stream
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution, single
 from mcbench.laws.families.discrete import Atoms, from_masses, masses_of
@@ -23,6 +23,8 @@ from mcbench.laws.sampler import Sampler, fill_linked, link
 
 _MOST_TERMS = 100
 _MOST_ATOM_PAIRS = 200_000
+_BLOCK = 32
+_BLOCK_AND_OVERSHOOT = _BLOCK + 1
 
 
 class CombinedSampler(Sampler):
@@ -35,12 +37,19 @@ class CombinedSampler(Sampler):
     def linked(self) -> Sampler:
         return replace(self, table=link(self.table))
 
-    def draw(self, stream: Stream) -> Lanes:
-        total, term, row = lanes(0.0), self.table, local_rows(2)
-        for _ in range(int(self.terms)):
-            weight, term = term[0], fill_linked(term, stream, row, 1)
-            total = fma(row[0], weight, total)
-        return minimum(total, self.cap)
+    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
+        # Blocks are drawn whole, so that a short fill begins a long one, and start small, so that it wastes little.
+        drawn, start = local_rows(_BLOCK_AND_OVERSHOOT), 0
+        while start < rows:
+            size, term = min(max(start, 1), _BLOCK), self.table
+            kept = range(start, min(start + size, rows))
+            for number in range(int(self.terms)):
+                weight, term = term[0], fill_linked(term, stream, drawn, size)
+                for row in kept:
+                    out[row] = fma(drawn[row - start], weight, out[row] if number else lanes(0.0))
+            for row in kept:
+                out[row] = minimum(out[row], self.cap)
+            start += size
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,19 @@ from pydantic import WrapValidator
 
 from mcbench.core import limits
 from mcbench.core.fields import Scale, Whole, between
+from mcbench.core.jit import inline
 from mcbench.core.lanes import Lanes, count, floor, lanes, minimum, where
 from mcbench.core.memory import Rows
 from mcbench.core.sources import LS
 from mcbench.engine.arms import Arms
-from mcbench.engine.board import LOCATION, PULLS, TERMS, TOTAL, Arm, Board, bring_forward, seat_rows
+from mcbench.engine.board import LOCATION, MEMORY, PULLS, TERMS, TOTAL, Arm, Board, bring_forward, seat_rows
 from mcbench.engine.choosers import scan
 from mcbench.engine.leaping import Sums, propose_sum
 from mcbench.engine.policy import Policy
 from mcbench.policies.etc_exact import exact_regret, has_exact_regret, optimal_exploration
 from mcbench.policies.setup import POLICIES, Leaping, Setup, known_gap, noise_scale
 
+_OWES_REWARDS = MEMORY  # set once the exploration is skipped
 _OPTIMAL = Literal["optimal"]
 Exploration = Annotated[
     Whole, between(1), _OPTIMAL, WrapValidator(lambda value, check: value if value == "optimal" else check(value))
@@ -47,19 +49,28 @@ class ExploreThenCommit(Policy):
         return lanes(0.0)
 
     def leap(self, board: Board, sums: Sums, start: int, stop: int) -> None:
+        """The rewards of the exploration matter only at the commitment, and later ones never do."""
         explored = min(stop, int(self.exploration))
-        for arm in range(board.arms if start < explored else 0):
-            rows, due = seat_rows(board, arm), lanes((explored - arm + board.arms - 1) // board.arms)
-            while count(rows[PULLS] < due):
-                missing = due - rows[PULLS]
-                total, accepted = propose_sum(board, sums, missing, rows[LOCATION], lanes(sums.deviations[arm]))
-                rows[PULLS] = where(accepted, due, rows[PULLS])
-                rows[TOTAL] = rows[TERMS] = rows[TOTAL] + where(accepted, total, 0.0)
-        if stop > explored:
-            # Rewards after the commitment change nothing that is reported.
+        if start < explored:
+            board.rows[_OWES_REWARDS] = lanes(1.0)
+            for arm in range(board.arms):
+                seat_rows(board, arm)[PULLS] = lanes((explored - arm + board.arms - 1) // board.arms)
+        if start <= explored < stop and count(board.rows[_OWES_REWARDS] > 0.0):
+            for arm in range(board.arms):
+                _draw_total(board, sums, arm)
+        if explored < stop:
             committed = max(start, explored)
             self.choose(board, lanes(committed), lanes(0.0))
             seat_rows(board, 0)[PULLS] += stop - committed
+
+
+@inline
+def _draw_total(board: Board, sums: Sums, arm: int) -> None:
+    rows, is_missing = seat_rows(board, arm), lanes(0.0) == 0.0
+    while count(is_missing):
+        total, accepted = propose_sum(board, sums, rows[PULLS], rows[LOCATION], lanes(sums.deviations[arm]))
+        rows[TOTAL] = rows[TERMS] = where(is_missing, total, rows[TOTAL])
+        is_missing &= ~accepted
 
 
 def _committing(arms: Arms, m: int, /, **derived: Any) -> Setup:

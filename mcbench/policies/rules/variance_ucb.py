@@ -5,17 +5,18 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 from mcbench.core.fields import Positive
-from mcbench.core.lanes import Lanes, fma, maximum, minimum, sqrt, where
+from mcbench.core.lanes import Lanes, ceil, count, fma, maximum, minimum, sqrt
 from mcbench.core.maths import exp, log, root
 from mcbench.core.memory import Rows
 from mcbench.core.sources import ACF
 from mcbench.engine.arms import Arms, Frame
-from mcbench.engine.board import Arm, Board, mean_of, variance_of
+from mcbench.engine.board import MEMORY, PULLS, TERMS, Arm, Board, mean_of, variance_of
 from mcbench.engine.choosers import scan
 from mcbench.engine.policy import Policy
 from mcbench.policies.setup import POLICIES, Setup
 
 _ROOT_2 = math.sqrt(2)
+_DUE, _DUE_UNTIL = MEMORY, MEMORY + 1  # ceil(8 ln t), and the last t that it holds for
 
 
 class VarianceUcb(Policy):
@@ -58,16 +59,22 @@ class ChernoffUcb(BernsteinUcb):
 
 
 class NormalUcb(VarianceUcb):
+    TERM_ROWS: ClassVar[int] = 2
+
     def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
-        return mean_of(arm), sqrt(16.0 * variance_of(arm) / maximum(arm.pulls - 1.0, 1.0)), exp(-0.125 * arm.pulls)
+        return mean_of(arm), sqrt(16.0 * variance_of(arm) / maximum(arm.pulls - 1.0, 1.0))
 
     def score(self, terms: Rows, level: Any) -> Lanes:
-        # An arm is overdue while N < 8 ln t. Its score then beats any index, and falls with its pulls.
-        clock, inverse_t = level
-        return where(terms[2] > inverse_t, terms[2] * 1e300, fma(terms[1], clock, terms[0]))
+        # An overdue arm's score beats any index, and falls with its pulls.
+        clock, due = level
+        return maximum((due - terms[PULLS - TERMS]) * 1e290 - 1e289, fma(terms[1], clock, terms[0]))
 
     def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
-        return scan(self, board, (clock, 1.0 / (done + 1.0)), done)
+        shared = board.rows
+        if count(done + 1.0 > shared[_DUE_UNTIL]):
+            shared[_DUE] = ceil(8.0 * log(done + 1.0))
+            shared[_DUE_UNTIL] = exp(0.125 * shared[_DUE])
+        return scan(self, board, (clock, shared[_DUE]), done)
 
 
 @POLICIES.define("ucb1-tuned", source=f"{ACF}, section 4")

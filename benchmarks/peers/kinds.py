@@ -69,19 +69,3 @@ def threshold_erm(size, n, replicates):
         changes = np.bincount(cells.ravel(), 2.0 * is_one.ravel() - 1, len(x) * (size + 1)).reshape(len(x), -1)
         found.append(_gap_and_excess(changes[:, :size].cumsum(axis=1) + (n - is_one.sum(axis=1))[:, None], risks, n))
     return found
-
-
-def mixed_arms(pools, horizon, runs):
-    """UCB1 on arms that resample `pools`, one row for each arm."""
-    generator, (arms, size) = np.random.Generator(np.random.SFC64(0)), pools.shape
-    total, pulls, rows = pools[:, 0] + np.zeros((runs, 1)), np.ones((runs, arms)), np.arange(runs) * arms
-    means, widths = total.copy(), pulls.copy()
-    for t in range(arms, horizon):
-        chosen = (means + math.sqrt(2 * math.log(t)) * widths).argmax(axis=1)
-        place = rows + chosen
-        pulls.ravel()[place] = count = pulls.take(place) + 1
-        total.ravel()[place] = paid = total.take(place) + pools.take(
-            chosen * size + generator.integers(size, size=runs)
-        )
-        means.ravel()[place], widths.ravel()[place] = paid / count, 1 / np.sqrt(count)
-    return pulls.mean(axis=0)

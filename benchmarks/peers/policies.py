@@ -43,6 +43,11 @@ def _bernstein_terms(xp, pulls, total, squares):
     return mean, width * xp.sqrt(2 * variance), 3 / pulls
 
 
+def _chernoff_terms(xp, pulls, total, squares):
+    inverse = 1 / pulls
+    return total * inverse, xp.sqrt(total) * inverse, inverse
+
+
 def _bernstein(xp, terms, t, random, memory):
     level = 1.2 * xp.log(t + 1)
     return terms[0] + terms[1] * xp.sqrt(level) + terms[2] * level
@@ -152,6 +157,12 @@ def rule_for(policy: str, arms: int, horizon: int) -> Rule:
             lambda xp, pulls, total, squares: (1 + total, 1 + pulls - total),
             lambda xp, terms, t, random, memory: random.beta(*terms),
         ),
+        "gaussian-thompson": Rule(
+            _mean_and_width, lambda xp, terms, t, random, memory: terms[0] + terms[1] * random.normal(terms[0].shape)
+        ),
+        "ucb-chernoff": Rule(_chernoff_terms, _bernstein),
+        "round-robin": Rule(lambda xp, pulls, total, squares: (-pulls,), _first),
+        "etc-gap": _etc(math.ceil(200 * math.log(2 * horizon))),
         "eps-greedy": Rule(_mean, _eps_greedy),
         "greedy": Rule(_mean, _first),
         "etc": _etc(math.ceil(round((horizon / arms) ** (2 / 3), 9))),
