@@ -1,5 +1,6 @@
 """Users' own bounds, policies, distributions and data."""
 
+import inspect
 import math
 import tomllib
 
@@ -12,8 +13,11 @@ from scipy import stats
 
 import mcbench
 from mcbench.core.datafile import read_column
+from mcbench.policies.own.compiling import inline_own, takes_factored_pulls
 from mcbench.policies.own.substitutes import SUBSTITUTES
+from tests import twins
 from tests.support import assert_counts_fit, command, last, sigmas
+from tests.test_policies import GAUSSIANS, assert_plays_as
 from tests.test_tails import assert_agree, assert_matches_exact
 
 PAIR = {"name": "bernoulli", "means": [0.5, 0.4]}
@@ -53,6 +57,46 @@ def test_an_index_that_changes_only_at_a_pull():
 
     arms = {"name": "bernoulli", "means": [0.5, 0.4, 0.2]}
     assert_alike(regret(my_moss, arms=arms), regret("moss", arms=arms))
+
+
+def _with_helper(mean, pulls, t):
+    return mean + bonus(2 * math.log(t), pulls)
+
+
+def bonus(level, count):
+    return np.sqrt(level / count)
+
+
+def _branching(mean, pulls, t):
+    share = math.log(t) / pulls if pulls > 3 else 9
+    pulls += 1
+    return mean + math.sqrt(min(share, 4 / pulls**0.5))
+
+
+@pytest.mark.parametrize(
+    ("function", "is_factored"),
+    [
+        (lambda mean, pulls, t: mean + math.sqrt(2 * math.log(t) / pulls), True),
+        (lambda mean, pulls, t: mean + math.log(t) / math.sqrt(pulls) + 3 / pulls / pulls, True),
+        (lambda mean, pulls, t, variance: mean + math.sqrt(variance * math.log(t) / pulls) + t / (9 * pulls), True),
+        (lambda pulls, t: t / pulls, True),
+        (lambda mean, pulls, t: mean + math.sqrt(max(math.log(t / pulls), 1 / pulls)), True),
+        (_with_helper, True),
+        (_branching, True),
+        (lambda mean, pulls, t: mean + math.log(t) / math.floor(abs(-pulls) / 2 + 1), False),
+    ],
+)
+def test_a_compiled_index_plays_as_python_would(function, is_factored):
+    """The stand-in for `pulls` changes no choice, and a function that cannot take it gets a float."""
+    assert takes_factored_pulls(inline_own(function)) == is_factored
+    names = list(inspect.signature(function).parameters)
+
+    def index(pulls, mean, variance, t, run):
+        known = {"mean": mean, "pulls": float(pulls), "variance": variance, "t": t - 1.0}
+        return function(*(known[name] for name in names))
+
+    name = mcbench.index_policy("compiled")(function).mcbench_name
+    assert_plays_as(twins.index_policy(index), {"name": name}, GAUSSIANS)
 
 
 def test_an_infinite_index_wins_and_ties():

@@ -66,11 +66,10 @@ def test_every_policy_has_a_twin():
     assert {case[0] for case in SAME_PULLS + SAME_LAW} == built_in
 
 
-@pytest.mark.parametrize(("name", "options", "arms", "told"), SAME_PULLS)
-def test_pull_for_pull(name, options, arms, told):
+def assert_plays_as(twin, policy, arms, **told):
     """At a tie the twin follows the kernel, if the kernel chose one of the tied arms."""
     horizon, means, runs = 300, arms["means"], 5
-    fields = {"arms": arms, "policies": [{"name": name, **options}], "horizon": horizon, "method": "direct"}
+    fields = {"arms": arms, "policies": [policy], "horizon": horizon, "method": "direct"}
     playing = simulation_of(**fields, checkpoints=range(1, horizon)).prepared()
     noise = draws(playing.rewards.samplers[0], horizon * WIDTH, playing.keys[0])
     pulls = [playing.simulate(0, size, np.zeros(1)).sums["sums"][:, ARM_PULLS:] for size in range(runs + 1)]
@@ -82,7 +81,12 @@ def test_pull_for_pull(name, options, arms, told):
         def follow(tied, done, played=played):
             return played[done] if played[done] in tied else tied[0]
 
-        assert played == twins.play(name, twins.Run(len(means), horizon, follow, None), reward, **options, **told)
+        assert played == twins.play(twin, twins.Run(len(means), horizon, follow, None), reward, **told)
+
+
+@pytest.mark.parametrize(("name", "options", "arms", "told"), SAME_PULLS)
+def test_pull_for_pull(name, options, arms, told):
+    assert_plays_as(twins.TWINS[name], {"name": name, **options}, arms, **options, **told)
 
 
 def assert_same_regret(row, regrets):
@@ -96,7 +100,8 @@ def twin_regrets(name, means, reward, horizon=80, runs=600, **options):
     for _ in range(runs):
         run = twins.Run(len(means), horizon, lambda tied, done: random.choice(tied), random)
         yield sum(
-            max(means) - means[arm] for arm in twins.play(name, run, lambda arm, _: reward(random, arm), **options)
+            max(means) - means[arm]
+            for arm in twins.play(twins.TWINS[name], run, lambda arm, _: reward(random, arm), **options)
         )
 
 

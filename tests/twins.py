@@ -158,10 +158,10 @@ TWINS = {
 }
 
 
-def play(name, run, reward, **options):
+def play(policy, run, reward, **options):
     """The arms played. `reward(arm, rounds completed)` gives each reward."""
     played = []
-    for arm in itertools.islice(TWINS[name](run, **options), run.horizon):
+    for arm in itertools.islice(policy(run, **options), run.horizon):
         run.rewards[arm].append(reward(arm, run.done))
         run.done += 1
         played.append(arm)

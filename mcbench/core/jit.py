@@ -40,9 +40,9 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(**INLINE_OPTIONS)(function))
 
 
-def compile_on_floats(function: Any) -> None:
-    """Only to see whether Numba can."""
-    numba.njit(numba.float64(*[numba.float64] * function.__code__.co_argcount), **OPTIONS)(function)
+def try_compiling(function: Any, arguments: list[Any], result: Any = None) -> None:
+    """Raises what Numba raises if `function` cannot have these types."""
+    numba.njit(result(*arguments) if result else tuple(arguments), **OPTIONS)(function)
 
 
 def kernel(template: Callable[..., Any], *arguments: Any, rule: type | None = None) -> Any:

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -90,10 +89,11 @@ def advance(pointer: Any, numbers: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def local_rows(typing_context: Any, count: Any) -> Any:
-    """Scratch rows that live until the calling function returns. LLVM keeps them in registers where it can."""
+    """Unset rows that live until the calling function returns. LLVM keeps them in registers where it can."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = cgutils.alloca_once(builder, ir.ArrayType(LANES.llvm, count.literal_value))
+        with builder.goto_entry_block():
+            block = builder.alloca(ir.ArrayType(LANES.llvm, count.literal_value))
         return builder.bitcast(block, LANES.llvm.as_pointer())
 
     return (ROWS(count), generate) if isinstance(count, types.IntegerLiteral) else None

@@ -7,7 +7,7 @@ from dataclasses import astuple
 from typing import Any, ClassVar
 
 from mcbench.core.jit import inline
-from mcbench.core.lanes import WIDTH, Lanes, count, lane_max, lanes, opaque
+from mcbench.core.lanes import WIDTH, Lanes, absolute, count, lane_max, lanes, opaque, sqrt
 from mcbench.core.memory import Rows, advance, as_pointer, local_rows
 from mcbench.core.own_code import digest_of, place_of, split_parameters
 from mcbench.core.variates import normal, uniform
@@ -21,13 +21,16 @@ from mcbench.engine.board import (
     gap_rows,
     mean_of,
     policy_stream,
+    seat_rows,
     variance_of,
 )
-from mcbench.engine.choosers import scan
+from mcbench.engine.choosers import scan, score_of
 from mcbench.engine.policy import Policy
-from mcbench.policies.own.compiling import inline_own
+from mcbench.policies.own.compiling import inline_own, takes_factored_pulls
+from mcbench.policies.own.factored import factored_pulls, plain
 
 SUPPLIED = ["mean", "variance", "pulls", "state", "normal", "uniform", "t", "horizon", "arms", "sigma"]
+_MEAN, _INVERSE_ROOT, _VARIANCE, _SCORE = range(TERMS, TERMS + 4)
 _rules: dict[str, type] = {}
 
 
@@ -55,6 +58,8 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
     updated = inline_own(update) if update else inline(lambda state, reward: state + reward * reward)
     draws_normal, draws_uniform = "normal" in used, "uniform" in used
     changes_between_pulls = "t" in used or draws_normal or draws_uniform
+    is_factored = changes_between_pulls and takes_factored_pulls(index)
+    as_pulls = factored_pulls if is_factored else inline(lambda pulls, width: pulls)
 
     class OwnPolicy(Policy):
         horizon: float
@@ -62,41 +67,48 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
         sigma: float
         table: tuple[float, ...]
         NEEDS_VARIANCE: ClassVar[bool] = "variance" in used or "state" in used
-        TERM_ROWS: ClassVar[int] = 1 + (NEEDS_VARIANCE and changes_between_pulls)
+        TERM_ROWS: ClassVar[int] = 2 + NEEDS_VARIANCE if changes_between_pulls else 1
         DEFINED_AT: ClassVar[str] = place_of(function)
 
         def __reduce__(self) -> tuple[Any, ...]:
             return own_rule, (function, update, *astuple(self))
 
-        def evaluate(self, seat: Rows, noise: Rows, t: float) -> Lanes:
-            """The user's function in each lane of a seat whose terms are the mean and the variance."""
-            scores, shared = local_rows(1), (t, self.horizon, self.arms, self.sigma)
+        def evaluate(self, seat: Rows, noise: Rows, t: float) -> None:
+            """Set a seat's _SCORE to the user's function of its other rows."""
+            shared = t, self.horizon, self.arms, self.sigma
             # A plain loop, which LLVM vectorises, so that the user's function may branch. Unrolled, it would not.
-            for lane in range(opaque(WIDTH)):
+            for lane in range(WIDTH << (opaque(0) & 1)):
                 own, drawn = advance(as_pointer(seat), lane), advance(as_pointer(noise), lane)
-                moments = own[TERMS * WIDTH], own[(TERMS + 1) * WIDTH]
-                supplied = moments + (own[PULLS * WIDTH], own[SQUARES * WIDTH], drawn[0], drawn[WIDTH]) + shared  # noqa: RUF005
-                as_pointer(scores)[lane] = index(*arguments(supplied, self.table))
-            return scores[0]
+                pulls = as_pulls(own[PULLS * WIDTH], own[_INVERSE_ROOT * WIDTH])
+                of_arm = own[_MEAN * WIDTH], own[_VARIANCE * WIDTH], pulls, own[SQUARES * WIDTH]
+                supplied = of_arm + (drawn[0], drawn[WIDTH]) + shared  # noqa: RUF005
+                own[_SCORE * WIDTH] = plain(index(*arguments(supplied, self.table)))
 
         def terms(self, arm: Arm, clock: Lanes) -> tuple[Lanes, ...]:
             mean, variance = mean_of(arm), variance_of(arm) if self.NEEDS_VARIANCE else lanes(0.0)
             if changes_between_pulls:
-                return mean, variance
+                return mean, sqrt(1.0 / arm.pulls) if is_factored else mean, variance
             seat = local_rows(SEAT_ROWS)
-            seat[SQUARES], seat[PULLS], seat[TERMS], seat[TERMS + 1] = arm.squares, arm.pulls, mean, variance
-            return self.evaluate(seat, seat, 0.0), variance
+            seat[SQUARES], seat[PULLS], seat[_MEAN], seat[_VARIANCE] = arm.squares, arm.pulls, mean, variance
+            self.evaluate(seat, seat, 0.0)
+            return seat[_SCORE], mean, variance
 
         def score(self, terms: Rows, level: Any) -> Lanes:
-            (board, t), noise = level, local_rows(2)
-            if draws_normal:
-                noise[0] = normal(policy_stream(board))
-            if draws_uniform:
-                noise[1] = uniform(policy_stream(board))
-            score = self.evaluate(terms + -TERMS, noise, t) if changes_between_pulls else terms[0]
-            if count(~(score <= math.inf)):
-                gap_rows(board)[0] = lanes(math.nan)  # reaches the tally, where it is reported
-            return score
+            return terms[_SCORE - TERMS if changes_between_pulls else 0]
+
+        def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
+            t, noise, size = lane_max(done), local_rows(2), lanes(0.0)
+            for seat in range(board.arms):
+                if draws_normal:
+                    noise[0] = normal(policy_stream(board))
+                if draws_uniform:
+                    noise[1] = uniform(policy_stream(board))
+                if changes_between_pulls:
+                    self.evaluate(seat_rows(board, seat), noise, t)
+                size += absolute(score_of(self, board, seat, clock))
+            if count(~(size >= 0.0)):
+                gap_rows(board)[0] = lanes(math.nan)  # some score was; it reaches the tally, where it is reported
+            return scan(self, board, clock, done)
 
         def remember(self, squares: Lanes, reward: Lanes) -> Lanes:
             rows = local_rows(2)
@@ -104,9 +116,6 @@ def _rule_class(function: Callable[..., Any], update: Callable[..., Any] | None)
             for lane in range(WIDTH):
                 as_pointer(rows)[lane] = updated(as_pointer(rows)[lane], as_pointer(rows + 1)[lane])
             return rows[0]
-
-        def choose(self, board: Board, done: Lanes, clock: Lanes) -> Lanes:
-            return scan(self, board, (board, lane_max(done)), done)
 
     OwnPolicy.__qualname__, OwnPolicy.__module__ = f"OwnPolicy_{digest}", "own"
     return _rules.setdefault(digest, OwnPolicy)
