@@ -251,6 +251,12 @@ def test_auto_leaps_to_the_asymptote_and_direct_never_does():
     assert simulation_of(**fields, method="direct").handover == Handover()
 
 
+@pytest.mark.parametrize("horizon", [2**16 - 1, 2**16, 2**16 + 1, 2**17])
+def test_a_horizon_at_the_start_of_leaping(horizon):
+    rows = mcbench.bandit(arms=coins(0.9, 0.1), policies=["ucb1"], horizon=horizon, replicates=100).estimates
+    np.testing.assert_allclose(np.stack(rows.pulls).sum(axis=1), rows.t, rtol=1e-12)
+
+
 def test_means_redrawn_from_a_prior():
     arms = {"name": "bernoulli", "prior": "uniform", "count": 3}
     row = last(mcbench.bandit(arms=arms, policies=["round-robin"], horizon=30, replicates=100_000))

@@ -10,8 +10,6 @@ from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
 from mcbench.core.lanes import (
     WIDTH,
-    Lanes,
-    Mask,
     bits_of,
     fma,
     lane_max,
@@ -23,9 +21,8 @@ from mcbench.core.lanes import (
     to_float,
     where,
 )
-from mcbench.core.memory import Rows, as_pointer, count_in_bins, local_rows, scatter
-from mcbench.core.streams import live_lanes
-from mcbench.engine.board import ARM, BEST_MEAN, PULLS, Board, Boards, board_at, gap_rows, scratch_rows, seat_rows
+from mcbench.core.memory import Rows, as_pointer, count_in_bins, scatter
+from mcbench.engine.board import ARM, BEST_MEAN, PULLS, Board, gap_rows, scratch_rows, seat_rows
 
 REGRET, REGRET_SQUARED, BEST_PULLS, REWARD, ARM_PULLS = range(5)  # columns of `sums`; one for each arm ends them
 MOST, NEGATED_LEAST = range(2)  # columns of `extremes`
@@ -78,38 +75,20 @@ def _pulls_by_arm(board: Board) -> Rows:
 
 
 @inline
-def _regret_and_best_pulls(board: Board, live: Mask) -> tuple[Lanes, Lanes]:
-    """It leaves each arm's pulls in the scratch rows. All are 0 in lanes that are not `live`."""
-    regret, best_pulls, pulls = lanes(0.0), lanes(0.0), _pulls_by_arm(board)
+def record(ledger: Ledger, checkpoint: int, board: Board, done: int, trajectories: int) -> None:
+    sums, extremes, live = ledger.sums[checkpoint], ledger.extremes[checkpoint], lane_numbers() < trajectories
+    regret, best_pulls, by_arm = lanes(0.0), lanes(0.0), _pulls_by_arm(board)
     for arm in range(board.arms):
-        gap, pulls[arm] = gap_rows(board)[arm], where(live, pulls[arm], 0.0)
-        regret = fma(gap, pulls[arm], regret)
-        best_pulls += where(gap == 0.0, pulls[arm], 0.0)
-    return regret, best_pulls
-
-
-@inline
-def record(ledger: Ledger, checkpoint: int, boards: Boards, done: int, trajectories: int) -> None:
-    sums, extremes, counts = ledger.sums[checkpoint], ledger.extremes[checkpoint], ledger.histogram[checkpoint]
-    totals, most, negated_least = local_rows(ARM_PULLS), lanes(-math.inf), lanes(-math.inf)
-    for column in range(ARM_PULLS):
-        totals[column] = lanes(0.0)
-    for place in range(boards.dealt):
-        board, live = board_at(boards, place), live_lanes(place, trajectories)
-        regret, best_pulls = _regret_and_best_pulls(board, live)
-        totals[REGRET] += regret
-        totals[REGRET_SQUARED] += regret * regret
-        totals[BEST_PULLS] += best_pulls
-        totals[REWARD] += where(live, board.rows[BEST_MEAN] * done - regret, 0.0)
-        most, negated_least = maximum(regret, most), where(live, maximum(-regret, negated_least), negated_least)
-        bins = to_float(bits_of(regret) >> _DROPPED_BITS) - ledger.first_bin
-        count_in_bins(counts, minimum(maximum(bins, 0.0), len(counts) - 1), min(WIDTH, trajectories - place * WIDTH))
-    for column in range(ARM_PULLS):
-        sums[column] += lane_sum(totals[column])
-    for arm in range(boards.arms):
-        pulls = lanes(0.0)
-        for place in range(boards.dealt):
-            pulls += scratch_rows(board_at(boards, place))[arm]
+        gap, pulls = gap_rows(board)[arm], where(live, by_arm[arm], 0.0)
+        regret = fma(gap, pulls, regret)
+        best_pulls += where(gap == 0.0, pulls, 0.0)
         sums[ARM_PULLS + arm] += lane_sum(pulls)
-    extremes[MOST] = max(extremes[MOST], lane_max(most))
-    extremes[NEGATED_LEAST] = max(extremes[NEGATED_LEAST], lane_max(negated_least))
+    sums[REGRET] += lane_sum(regret)
+    sums[REGRET_SQUARED] += lane_sum(regret * regret)
+    sums[BEST_PULLS] += lane_sum(best_pulls)
+    sums[REWARD] += lane_sum(where(live, board.rows[BEST_MEAN] * done - regret, 0.0))
+    extremes[MOST] = max(extremes[MOST], lane_max(regret))
+    extremes[NEGATED_LEAST] = max(extremes[NEGATED_LEAST], lane_max(where(live, -regret, -math.inf)))
+    counts = ledger.histogram[checkpoint]
+    bins = to_float(bits_of(regret) >> _DROPPED_BITS) - ledger.first_bin
+    count_in_bins(counts, minimum(maximum(bins, 0.0), len(counts) - 1), trajectories)

@@ -78,15 +78,27 @@ def _deal(board: Board, instance: Instance, keys: tuple[Key, Key], group: int) -
 
 
 @inline
-def _prepare(policy: Any, boards: Boards, feed: Feed, done: int, clocks: Pointer) -> None:
-    """Draw noise, and work out the clocks up to the next multiple of WIDTH rounds, whenever they run out."""
-    if done % STOCK_ROUNDS == 0:
-        for place in range(boards.dealt):
-            if is_playing(boards, place):
-                restock(feed, place, board_at(boards, place))
-    if done % WIDTH == 0:
-        clocks[0] = clocks[WIDTH]
-        as_rows(advance(clocks, 1))[0] = policy.clock(lane_numbers() + (done + 1))
+def _play(
+    policy: Any, boards: Boards, feed: Feed, batch: int, clocks: Pointer, done: int, stop: int, halt: Pointer
+) -> None:
+    """`clocks[i]` is the clock i rounds after the last multiple of WIDTH, for i up to WIDTH."""
+    while done < stop and not is_raised(halt):
+        if done % STOCK_ROUNDS == 0:
+            for place in range(boards.dealt):
+                if is_playing(boards, place):
+                    restock(feed, place, board_at(boards, place))
+        if done % WIDTH == 0:
+            clocks[0] = clocks[WIDTH] if done else lane_max(policy.clock(lanes(0.0)))
+            as_rows(advance(clocks, 1))[0] = policy.clock(lane_numbers() + (done + 1))
+        reached = min(stop, done + STOCK_ROUNDS - done % STOCK_ROUNDS)
+        play_rounds(policy, boards, feed, batch, done, reached, advance(clocks, done % WIDTH))
+        done = reached
+
+
+@inline
+def _leap(fields: Floats, board: Board, leaps: Leaps, stop: int, halt: Pointer) -> None:
+    sums = leaps.sum_function, as_pointer(leaps.deviations), halt
+    call_address(leaps.function, as_pointer(fields), as_pointer(board.rows), board.arms, *sums, stop)
 
 
 @inline
@@ -117,31 +129,25 @@ def play_groups(
     halt: Floats,
 ) -> None:
     policy, arms, groups = unpack(RULE, as_pointer(fields)), len(instance.gaps), groups_for(replicates)
-    at_once, clocks = len(rows) // board_rows(arms), local_rows(2)
+    at_once, clocks, halted = len(rows) // board_rows(arms), as_pointer(local_rows(2)), as_pointer(halt)
     for group in range(0, groups, at_once):
         dealt = min(at_once, groups - group)
         boards, done, review = Boards(as_rows(rows), arms, dealt, (1 << dealt) - 1), 0, leaps.earliest
         for place in range(dealt):
             _deal(board_at(boards, place), instance, keys, first_group + group + place)
         empty_stacks(feed)
-        clocks[1] = policy.clock(lanes(0.0))
         for checkpoint in range(len(checkpoints)):
             stop = checkpoints[checkpoint]
             while done < stop and boards.playing:
                 if done == review:
                     boards, review = _review(boards, done, leaps.stray_share), 2 * review
-                    continue
-                if is_raised(as_pointer(halt)):
-                    return
-                _prepare(policy, boards, feed, done, as_pointer(clocks))
-                reached = min(stop, review, done + STOCK_ROUNDS - done % STOCK_ROUNDS)
-                play_rounds(policy, boards, feed, batch, done, reached, advance(as_pointer(clocks), done % WIDTH))
-                done = reached
+                else:
+                    _play(policy, boards, feed, batch, clocks, done, min(stop, review), halted)
+                    done = min(stop, review)
             for place in range(dealt):
+                board = board_at(boards, place)
                 if not is_playing(boards, place):
-                    board = as_pointer(board_at(boards, place).rows)
-                    sums = leaps.sum_function, as_pointer(leaps.deviations), as_pointer(halt)
-                    call_address(leaps.function, as_pointer(fields), board, arms, *sums, stop)
-            if is_raised(as_pointer(halt)):
+                    _leap(fields, board, leaps, stop, halted)
+                record(ledger, checkpoint, board, stop, min(WIDTH, replicates - (group + place) * WIDTH))
+            if is_raised(halted):
                 return
-            record(ledger, checkpoint, boards, stop, replicates - group * WIDTH)
