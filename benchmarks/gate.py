@@ -21,7 +21,8 @@ LARGE = 1.10  # a smaller change is called the same
 CLEAR = 1.03  # two processes of one build differ by about this much
 _FIRST_PAIRS, _LATER_PAIRS, _RESTARTS = 5, 8, 3
 _TRIMMED = 3  # of 24 ratios, the 4th and the 21st enclose the median with probability 0.9997
-_SHARE = 0.12
+_SHARE = 0.12  # of each benchmark's full size
+_BUILDS = Path(".benchmarks/builds")
 
 
 class CheckFailed(Exception):
@@ -114,21 +115,31 @@ def compare(base, words):
     }
 
 
+def _unpacked(reference):
+    """The folder of a ref's files. It stays, so that the next check need not compile that build again."""
+    line = ["git", "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}"]
+    if not (commit := subprocess.run(line, capture_output=True, text=True, check=False).stdout.strip()):
+        raise CheckFailed(f"git has no ref {reference!r}; give one, as in make perf-check BASE=main")
+    if not (folder := _BUILDS / commit).exists():
+        _BUILDS.mkdir(parents=True, exist_ok=True)
+        draft = tempfile.mkdtemp(dir=_BUILDS)
+        subprocess.run(
+            ["tar", "-x", "-C", draft], input=subprocess.check_output(["git", "archive", commit]), check=True
+        )
+        os.rename(draft, folder)
+    if not (folder / "benchmarks" / "gate.py").exists():
+        raise CheckFailed(f"{reference} has no benchmarks to compare with")
+    return folder
+
+
 def main(reference="", *words):
-    with tempfile.TemporaryDirectory() as base:
-        archive = subprocess.run(["git", "archive", "--end-of-options", reference], capture_output=True, check=False)
-        try:
-            if archive.returncode:
-                raise CheckFailed(f"git has no ref {reference!r}; give one, as in make perf-check BASE=main")
-            subprocess.run(["tar", "-x", "-C", base], input=archive.stdout, check=True)
-            if not (Path(base) / "benchmarks" / "gate.py").exists():
-                raise CheckFailed(f"{reference} has no benchmarks to compare with")
-            found = compare(base, words)
-        except CheckFailed as failure:
-            print(f"error: {failure}", file=sys.stderr)
-            return 2
+    try:
+        found = compare(_unpacked(reference), words)
+    except CheckFailed as failure:
+        print(f"error: {failure}", file=sys.stderr)
+        return 2
     for name, (low, middle, high) in found.items():
-        print(f"{name:32}{middle:6.2f} ({low:.2f} to {high:.2f})  {verdict(low, middle, high)}")
+        print(f"{name:36}{middle:6.2f} ({low:.2f} to {high:.2f})  {verdict(low, middle, high)}")
     return int(any(verdict(*ratios) == "slower" for ratios in found.values()))
 
 

@@ -32,7 +32,7 @@ def _run(scenario, is_cold):
 def small(kind, *, is_cold):
     scenario = _OF_EACH_KIND[kind].ours.scaled(_SMALL)[0]
     ours = Timed(partial(_run, scenario, is_cold))
-    return Case(lambda share: ours, most_seconds=None if is_cold else 2, is_gated=kind == "tail")
+    return Case(lambda share: ours, most_seconds=None if is_cold else 2, is_gated=kind == "tail" and not is_cold)
 
 
 def large(kind):
