@@ -12,7 +12,8 @@ from benchmarks.peers import arms, bandits
 TWO = (0.5, 0.4)
 TEN = (0.9, 0.8, 0.8, 0.8, 0.7, 0.7, 0.7, 0.6, 0.6, 0.6)
 _DRIVERS = {"numpy": bandits.with_numpy, "jax vmap": bandits.with_jax_vmap, "tuned-jax": bandits.with_jax}
-_NOT_VMAPPED = ("thompson", "gaussian-thompson", "eps-greedy", "improved-ucb")
+# These need state or draws that the mapped form lacks; and JAX would play round-robin, whose runs are alike, only once.
+_NOT_VMAPPED = ("thompson", "gaussian-thompson", "eps-greedy", "improved-ucb", "round-robin")
 _SLOW_PEERS = ("thompson", "kl-ucb")
 _OTHERS = (
     *("etc", "etc-gap", "greedy", "eps-greedy", "imed", "improved-ucb", "moss"),

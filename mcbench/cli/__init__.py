@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from mcbench.cli import check, compare, init, listing, plan, report, run
+from mcbench.core.collector import collect_rarely
 from mcbench.core.errors import InputError, RunError
 from mcbench.report.text import tell
 from mcbench.version import __version__
@@ -34,6 +35,7 @@ def mcbench(
 
 
 def main() -> None:
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

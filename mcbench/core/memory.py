@@ -14,8 +14,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from mcbench.core.arrays import Floats
 from mcbench.core.jit import inline
-from mcbench.core.lanes import LANES, MASK, WIDTH, broadcast, call_llvm, from_bits, primitive
+from mcbench.core.lanes import WIDTH, from_bits
 from mcbench.core.maths import to_words
+from mcbench.core.vectors import LANES, MASK, broadcast, call_llvm, primitive
 
 Rows: TypeAlias = Any
 Pointer: TypeAlias = Any  # to float64 scalars

@@ -17,13 +17,8 @@ from mcbench.core.variates import uniform
 from mcbench.laws.sampler import Sampler
 
 _WORD_BITS = 62  # a boundary is stored in the bits of a float, and must never be those of a NaN
+_UNROLLED = 8  # a loop this short is always unrolled
 _FEW_ATOMS = 8  # up to here, comparing with every edge beats looking up
-
-
-@inline
-def _fill_short_words(stream: Stream, out: Rows, rows: int) -> None:
-    for row in range(rows):
-        out[row] = from_bits(next_words(stream) >> (64 - _WORD_BITS))
 
 
 @inline
@@ -47,29 +42,33 @@ class FewAtoms(Sampler):
         return value
 
 
-class AtomTable(Sampler):
+class AliasTable(Sampler):
     shift: float
     table: Floats
 
+    def value_of(self, word: int) -> float:
+        raise NotImplementedError
+
     def fill(self, stream: Stream, out: Rows, rows: int) -> None:
-        _fill_short_words(stream, out, rows)
         for row in range(rows):
-            for lane in range(WIDTH):
-                as_pointer(out + row)[lane] = _look_up(self.table, int(self.shift), 1, whole_at(out + row, lane))[0][0]
+            out[row] = from_bits(next_words(stream) >> (64 - _WORD_BITS))
+        for part in range(rows * WIDTH // _UNROLLED):
+            for step in range(_UNROLLED):
+                place = part * _UNROLLED + step
+                as_pointer(out)[place] = self.value_of(whole_at(out, place))
 
 
-class CellTable(Sampler):
+class AtomTable(AliasTable):
+    def value_of(self, word: int) -> float:
+        return _look_up(self.table, int(self.shift), 1, word)[0][0]
+
+
+class CellTable(AliasTable):
     """An entry is a line that spreads its words evenly over a cell: its value at the boundary, and its slope."""
 
-    shift: float
-    table: Floats
-
-    def fill(self, stream: Stream, out: Rows, rows: int) -> None:
-        _fill_short_words(stream, out, rows)
-        for row in range(rows):
-            for lane in range(WIDTH):
-                line, past = _look_up(self.table, int(self.shift), 2, whole_at(out + row, lane))
-                as_pointer(out + row)[lane] = fma(float(past), line[1], line[0])
+    def value_of(self, word: int) -> float:
+        line, past = _look_up(self.table, int(self.shift), 2, word)
+        return fma(float(past), line[1], line[0])
 
 
 def atom_sampler(values: Floats, masses: Floats) -> Sampler:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import jinja2
 
+from mcbench.core.collector import collect_rarely
 from mcbench.core.errors import InputError
 from mcbench.report.section import Section, build_section, typeset
 from mcbench.report.summary import readable, summarise
@@ -34,7 +35,8 @@ def write_report(root: Path, workers: int) -> tuple[Path, list[Section]]:
         raise InputError("holds no results; run a scenario first, as with `mcbench run core`", file=str(root))
     if min(workers, len(folders)) > 1:
         # Processes, since matplotlib holds the GIL.
-        with ProcessPoolExecutor(min(workers, len(folders), 8), multiprocessing.get_context("spawn")) as pool:
+        processes, context = min(workers, len(folders), 8), multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(processes, context, initializer=collect_rarely) as pool:
             sections = list(pool.map(build_section, folders))
     else:
         sections = list(map(build_section, folders))

@@ -12,9 +12,8 @@ from mcbench.core.maths import exp
 from mcbench.core.memory import Rows
 from mcbench.core.streams import Stream
 from mcbench.core.variates import fill_normals
-from mcbench.laws.density import Density
+from mcbench.laws.density import HeavyPositive
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
-from mcbench.laws.law import LOWER
 from mcbench.laws.sampler import Sampler
 
 
@@ -28,11 +27,8 @@ class LognormalSampler(Sampler):
 
 
 @dataclass(frozen=True)
-class Lognormal(Density):
-    """Its coordinate is ln X."""
-
+class Lognormal(HeavyPositive):
     sigma: float
-    low = Fraction(0)
     nanoseconds = 1.0
 
     @property
@@ -46,17 +42,8 @@ class Lognormal(Density):
     def sampler(self) -> Sampler:
         return LognormalSampler(self.sigma)
 
-    def has_mgf(self, sign: int) -> bool:
-        return sign == LOWER
-
     def log_density(self, z: Floats) -> Floats:
         return -((z / self.sigma) ** 2) / 2
-
-    def value(self, z: Floats, origin: Fraction) -> Floats:
-        return np.exp(z) - float(origin)
-
-    def coordinate(self, x: float) -> float:
-        return math.log(x)
 
     def log_survival(self, x: Floats) -> Floats:
         return special.log_ndtr(-np.log(x) / self.sigma)

@@ -13,7 +13,7 @@ from mcbench.core.maths import expm1
 from mcbench.core.memory import Rows
 from mcbench.core.streams import Stream
 from mcbench.core.variates import exponential
-from mcbench.laws.density import Density
+from mcbench.laws.density import HeavyPositive
 from mcbench.laws.distribution import DISTRIBUTIONS, Distribution
 from mcbench.laws.law import LOWER, UPPER
 from mcbench.laws.sampler import Sampler
@@ -39,11 +39,8 @@ class LomaxSampler(Sampler):
 
 
 @dataclass(frozen=True)
-class Lomax(Density):
-    """Its coordinate is ln X."""
-
+class Lomax(HeavyPositive):
     alpha: Fraction
-    low = Fraction(0)
     nanoseconds = 1.0
 
     @property
@@ -57,17 +54,8 @@ class Lomax(Density):
     def sampler(self) -> Sampler:
         return LomaxSampler(float(1 / self.alpha))
 
-    def has_mgf(self, sign: int) -> bool:
-        return sign == LOWER
-
     def log_density(self, z: Floats) -> Floats:
         return z - float(self.alpha + 1) * np.logaddexp(0, z)
-
-    def value(self, z: Floats, origin: Fraction) -> Floats:
-        return np.exp(z) - float(origin)
-
-    def coordinate(self, x: float) -> float:
-        return math.log(x)
 
     def log_survival(self, x: Floats) -> Floats:
         return -float(self.alpha) * np.log1p(x)

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_cast, models, overload, register_model
 
 from mcbench.core.jit import INLINE_OPTIONS, inline
-from mcbench.core.lanes import primitive
+from mcbench.core.vectors import primitive
 
 _overload = partial(overload, jit_options=INLINE_OPTIONS, strict=False)
 
