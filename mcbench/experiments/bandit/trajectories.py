@@ -87,7 +87,7 @@ class Trajectories(Simulation):
         tally_bytes = len(self.cell.checkpoints) * (4 * len(self._bins()) + 8 * len(self.cell.arms))
         takes_turns = boards_at_once(len(self.cell.arms)) > 1 and self.handover.earliest >= self.cell.horizon
         two_groups = 2.5 * WIDTH * self.nanoseconds if takes_turns else 0.0
-        return max(CHUNK_NANOSECONDS, _NANOSECONDS_FOR_A_BYTE * tally_bytes, two_groups)
+        return max(CHUNK_NANOSECONDS + _NANOSECONDS_FOR_A_BYTE * tally_bytes, two_groups)
 
     def _rounds_of_work(self) -> float:
         arms, (earliest, stray_share) = self.cell.arms, self.handover
