@@ -19,7 +19,8 @@ import numpy as np
 
 LARGE = 1.10  # a smaller change is called the same
 CLEAR = 1.03  # two processes of one build differ by about this much
-_FIRST_PAIRS, _LATER_PAIRS, _RESTARTS = 5, 8, 3
+# One process may run a kernel a fifth slower than the next for as long as it lives, so the pairs are spread over many.
+_FIRST_PAIRS, _LATER_PAIRS, _RESTARTS = 5, 4, 6
 _TRIMMED = 3  # of 24 ratios, the 4th and the 21st enclose the median with probability 0.9997
 _SHARE = 0.12  # of each benchmark's full size
 _BUILDS = Path(".benchmarks/builds")
