@@ -101,9 +101,16 @@ def test_a_changed_scenario_keeps_the_earlier_results_unless_forced(tmp_path, ca
     assert str(kept) in capsys.readouterr().err
 
 
+@contextlib.contextmanager
 def started(*arguments, cwd):
+    """The run dies with the test. A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     line = [sys.executable, "-m", "mcbench", "run", *arguments]
-    return subprocess.Popen(line, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    with subprocess.Popen(line, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as running:
+        try:
+            yield running
+        finally:
+            running.kill()
 
 
 def wait_until(condition):
@@ -127,7 +134,7 @@ def test_killed_and_interrupted_runs_resume_to_the_same_tables(tmp_path):
         with pytest.raises(mcbench.RunError, match="another run is writing"):
             mcbench.run(tmp_path / "long.toml", tmp_path / "results")
         running.send_signal(signal.SIGINT)
-        assert "run the same command to resume" in running.stderr.read()
+        assert "run the same command to resume" in running.communicate()[1]
     assert running.returncode == 130
     with pytest.raises(mcbench.InputError, match="has not finished"):
         mcbench.load(results)
