@@ -74,7 +74,7 @@ CASES = {
         f"ucb1, {count} coins": bandit("ucb1", spaced(count), 256_000 // count, peer_runs=(1024,), checkpoints=[])
         for count in (3, 7, 100, 1000)
     },
-    "ucb1, 100 long runs": bandit("ucb1", TWO, 128, horizon=5 * 10**6, peer_runs=(128,)),
+    "ucb1, 128 long runs": bandit("ucb1", TWO, 128, horizon=5 * 10**6, peer_runs=(128,)),
     "ucb1, every round recorded": bandit("ucb1", TWO, 300_000, horizon=1000, checkpoints=list(range(1, 1000))),
     "ucb1, leaping to 1e9": bandit("ucb1", TWO, 128, horizon=10**9, method="auto", peer_runs=(128,)),
     "ucb1, six empirical arms": other_arms(_POOLS, arms.empirical, _POOLS),
